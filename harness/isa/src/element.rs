@@ -1,0 +1,95 @@
+//! The element types of a tensor map.
+
+use crate::named;
+
+named! {
+    /// In the order of PTX's `.elemtype` numbers.
+    pub enum Element {
+        U8 = "u8",
+        U16 = "u16",
+        U32 = "u32",
+        S32 = "s32",
+        U64 = "u64",
+        S64 = "s64",
+        F16 = "f16",
+        F32 = "f32",
+        F32Ftz = "f32.ftz",
+        F64 = "f64",
+        Bf16 = "bf16",
+        Tf32 = "tf32",
+        Tf32Ftz = "tf32.ftz",
+        B4x16 = "b4x16",
+        B4x16P64 = "b4x16_p64",
+        /// `.b6x16_p32` when loaded, `.b6p2x16` when stored.
+        B6x16 = "b6x16_p32",
+    }
+}
+
+use Element::*;
+
+impl Element {
+    pub fn bits(self) -> u32 {
+        match self {
+            B4x16 | B4x16P64 => 4,
+            B6x16 => 6,
+            U8 => 8,
+            U16 | F16 | Bf16 => 16,
+            U32 | S32 | F32 | F32Ftz | Tf32 | Tf32Ftz => 32,
+            U64 | S64 | F64 => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, F16 | Bf16 | F32 | F32Ftz | F64 | Tf32 | Tf32Ftz)
+    }
+
+    pub fn is_tf32(self) -> bool {
+        matches!(self, Tf32 | Tf32Ftz)
+    }
+
+    pub fn is_ftz(self) -> bool {
+        matches!(self, F32Ftz | Tf32Ftz)
+    }
+
+    /// Whether 16 values, packed in global memory, take 16 bytes in shared memory.
+    pub fn is_padded(self) -> bool {
+        matches!(self, B4x16P64 | B6x16)
+    }
+
+    /// The step of coordinate 0 and of the box's width, in elements.
+    pub fn granule(self) -> u32 {
+        if self.is_padded() { 128 } else { 128 / self.bits() }
+    }
+
+    /// The bytes that `count` values take in global memory.
+    pub fn packed_bytes(self, count: u64) -> u64 {
+        count * u64::from(self.bits()) / 8
+    }
+
+    /// The bytes that `count` values take in shared memory.
+    pub fn shared_bytes(self, count: u32) -> u64 {
+        if self.is_padded() { count.into() } else { self.packed_bytes(count.into()) }
+    }
+
+    /// The bits of positive infinity. Integer types answer as the float of their width.
+    pub(crate) fn infinity(self) -> u64 {
+        match (self, self.bits()) {
+            (Bf16, _) => 0x7F80,
+            (_, 64) => 0x7FF0 << 48,
+            (_, 32) => 0x7F80_0000,
+            _ => 0x7C00,
+        }
+    }
+
+    pub(crate) fn sign_bit(self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    pub(crate) fn is_nan(self, value: u64) -> bool {
+        value & (self.sign_bit() - 1) > self.infinity()
+    }
+
+    pub(crate) fn is_subnormal(self, value: u64) -> bool {
+        value & self.infinity() == 0 && value & (self.sign_bit() - 1) != 0
+    }
+}
