@@ -1,0 +1,124 @@
+//! Global and shared memory, and the one address space in which the machine names both.
+//!
+//! A *place* is a global address, or [`SHARED_WINDOW`] plus a shared address with its block's number plus one in
+//! bits 24 and up. Two pointers to one byte have the same place, whatever state space they came in.
+
+use super::{ARENA_ADDRESS, SHARED_BASE, SHARED_WINDOW};
+use crate::program::Space;
+use nvconform_isa::{
+    Fault, GlobalMemory, Launch, MAP_BYTES, TensorMap, Trap,
+    launch::{Island, RECORD_BYTES, map_offset},
+};
+use std::ops::Range;
+
+const OUTSIDE: Fault = Fault::Trap(Trap::IllegalAddress, "an access outside every buffer");
+
+/// The place of an address in `space`, as seen from `block`.
+#[inline]
+pub fn place(space: Space, address: u64, block: usize) -> u64 {
+    let shared = match space {
+        Space::Generic if address >= SHARED_WINDOW => address - SHARED_WINDOW,
+        Space::Generic => return address,
+        // Nothing lies here, so a shared pointer that is used as a global one faults.
+        Space::Global => return if address >= SHARED_WINDOW { 0 } else { address },
+        Space::Shared | Space::Cluster => address & 0xFFFF_FFFF,
+    };
+    if shared >> 24 == 0 { shared_place(block, shared as u32) } else { SHARED_WINDOW + shared }
+}
+
+pub fn shared_place(block: usize, address: u32) -> u64 {
+    SHARED_WINDOW + ((block as u64 + 1) << 24) + u64::from(address)
+}
+
+/// The block and the shared address of a place, if it is in shared memory.
+#[inline]
+pub fn as_shared(place: u64) -> Option<(usize, u32)> {
+    let address = place.checked_sub(SHARED_WINDOW + (1 << 24))?;
+    Some(((address >> 24) as usize, address as u32 & 0xFF_FFFF))
+}
+
+/// The records lie at [`ARENA_ADDRESS`], and buffer `i` at `i + 2` times that.
+#[derive(Default)]
+pub struct Global {
+    pub records: Vec<u8>,
+    pub image: Vec<u8>,
+    islands: Vec<(u64, Range<usize>)>,
+    sizes: Vec<u64>,
+}
+
+fn buffer_address(index: usize) -> u64 {
+    (index as u64 + 2) * ARENA_ADDRESS
+}
+
+impl Global {
+    pub fn flat(records: Vec<u8>) -> Global {
+        Global { records, ..Global::default() }
+    }
+
+    pub fn load(&mut self, launch: &Launch, initial: &[u8]) {
+        initial.clone_into(&mut self.image);
+        self.islands.clear();
+        self.islands.extend(launch.islands().map(|Island { buffer, offset, image }| (buffer_address(buffer) + offset, image)));
+        self.sizes.clear();
+        self.sizes.extend(launch.buffers.iter().map(|buffer| buffer.size));
+        self.records.clear();
+        self.records.resize(RECORD_BYTES, 0);
+        for (bytes, slot) in self.records.as_chunks_mut().0.iter_mut().zip(&launch.slots) {
+            *bytes = slot.relocate(ARENA_ADDRESS, buffer_address).to_le_bytes();
+        }
+        for (index, &(map, address)) in launch.maps.iter().enumerate() {
+            let map = TensorMap { address: address.relocate(ARENA_ADDRESS, buffer_address), ..map };
+            self.records[map_offset(index)..][..MAP_BYTES].copy_from_slice(&map.to_bytes());
+        }
+    }
+
+    /// Whether the bytes belong to one allocation, with contents or not.
+    pub fn is_accessible(&self, address: u64, length: u64) -> bool {
+        let size = match address / ARENA_ADDRESS {
+            1 => Some(self.records.len() as u64),
+            region => self.sizes.get((region as usize).wrapping_sub(2)).copied(),
+        };
+        size.is_some_and(|size| address % ARENA_ADDRESS + length <= size)
+    }
+}
+
+impl GlobalMemory for Global {
+    #[inline]
+    fn bytes(&mut self, address: u64, length: usize) -> Result<&mut [u8], Fault> {
+        if address / ARENA_ADDRESS == 1 {
+            return self.records.bytes(address - ARENA_ADDRESS, length);
+        }
+        let index = self.islands.partition_point(|(start, _)| *start <= address).checked_sub(1).ok_or(OUTSIDE)?;
+        let (start, image) = &self.islands[index];
+        self.image[image.clone()].bytes(address - start, length)
+    }
+}
+
+/// One block's shared memory, indexed by shared address.
+#[derive(Default)]
+pub struct Shared {
+    pub bytes: Vec<u8>,
+    pub written: Vec<bool>,
+}
+
+impl Shared {
+    pub fn reset(&mut self, size: u32) {
+        self.bytes.resize((SHARED_BASE + size) as usize, 0);
+        self.written.clear();
+        self.written.resize(self.bytes.len(), false);
+    }
+
+    #[inline]
+    pub fn range(&self, address: u32, length: usize) -> Result<Range<usize>, Fault> {
+        let range = address as usize..address as usize + length;
+        let outside = address < SHARED_BASE || range.end > self.bytes.len();
+        Trap::IllegalAddress.raise_if(outside, "an access outside shared memory").map(|()| range)
+    }
+
+    #[inline]
+    pub fn check_written(&self, range: Range<usize>) -> Result<(), Fault> {
+        // A fold without an early exit becomes vector code.
+        let written = self.written[range].iter().fold(true, |all, &byte| all & byte);
+        Fault::undefined_if(!written, "a read of unwritten shared memory")
+    }
+}
