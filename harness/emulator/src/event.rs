@@ -26,6 +26,8 @@ pub struct Events {
 pub struct EventDifference {
     pub kind: Kind,
     pub instruction: &'static str,
+    /// Where the expected program has such an instruction.
+    pub line: Option<u32>,
     /// The thread's number in its cluster.
     pub thread: usize,
     /// The PTX line and the operands on each side.
@@ -122,7 +124,7 @@ impl Events {
 
 fn first_difference(thread: usize, expected: &[View], actual: &[View], cut_short: bool) -> Option<EventDifference> {
     let common = expected.iter().zip(actual).take_while(|(a, b)| a.matches(b)).count();
-    let (expected, actual) = (&expected[common..], &actual[common..]);
+    let ((before, expected), actual) = (expected.split_at(common), &actual[common..]);
     let count = |views: &[View], name| views.iter().filter(|view| view.name() == name).count();
     let (kind, subject) = match (expected.first(), actual.first()) {
         (None, None) => return None,
@@ -143,5 +145,7 @@ fn first_difference(thread: usize, expected: &[View], actual: &[View], cut_short
         (Some(wanted), Some(_)) => (Kind::Moved, wanted),
     };
     let side = |views: &[View]| views.first().map(|view| (view.line, view.arguments.to_vec()));
-    Some(EventDifference { kind, instruction: subject.name(), thread, expected: side(expected), actual: side(actual) })
+    let repeated = before.last().filter(|_| kind == Kind::Extra);
+    let line = repeated.into_iter().chain(expected).find(|view| view.name() == subject.name()).map(|view| view.line);
+    Some(EventDifference { kind, instruction: subject.name(), line, thread, expected: side(expected), actual: side(actual) })
 }

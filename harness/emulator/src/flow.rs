@@ -12,7 +12,9 @@ pub fn find_joins(instructions: &mut [Instruction], always: Pred) {
             match instruction.op {
                 Op::Branch { target, .. } => [Some(target), falls],
                 // Lanes that leave under a guard do not hold the others up.
-                Op::Exit | Op::Trap => [falls.or(Some(exit)), None],
+                Op::Exit => [falls.or(Some(exit)), None],
+                // A trap ends the kernel, so no lanes wait for the path to it.
+                Op::Trap => [falls, None],
                 _ => [Some(i + 1), None],
             }
         })

@@ -1,0 +1,41 @@
+//! Finds, installs and runs LLVM and ptxas. It knows no op.
+//!
+//! Starting a tool costs as much as compiling dozens of kernels, so every step takes a batch. A batch that fails is
+//! narrowed to the kernels at fault, and the others still get their answers.
+
+mod batch;
+mod cache;
+mod compile;
+mod failure;
+mod fingerprint;
+mod folder;
+mod install;
+mod ir;
+mod locate;
+mod mlir;
+mod probe;
+mod process;
+mod ptx;
+mod ptxas;
+mod recipe;
+mod wheel;
+
+pub use compile::{Compiled, Unit};
+pub use failure::{Failure, How};
+pub use install::{Home, PACKAGES};
+pub use locate::{Missing, Toolchain};
+pub use mlir::{Operation, operations};
+pub use process::{Interrupted, Limits, Runner, interrupt, is_interrupted};
+pub use ptx::Module as PtxModule;
+pub use ptxas::{Assembled, Cubin, Depth, Ptxas};
+pub use recipe::{Recipe, Step};
+
+/// A regular expression that is compiled on first use.
+macro_rules! pattern {
+    ($text:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+use pattern;

@@ -1,0 +1,43 @@
+//! Every planned kernel's reference runs cleanly on its data, so that any fault in a run is a compiler's.
+
+use nvconform_emulator::{Machine, Program, Run};
+use nvconform_ops::{Class, Entropy, Generator, Kernel, Query};
+use std::collections::BTreeSet;
+
+fn runnable(query: &Query) -> BTreeSet<Kernel> {
+    let runs = |kernel: &Kernel| kernel.class() == Class::Valid && kernel.around() != nvconform_ops::Around::Bare;
+    query.plan(1).into_iter().filter(runs).map(|kernel| kernel.reference_key()).collect()
+}
+
+#[test]
+fn references_run_cleanly_and_change_memory() {
+    let (mut machine, mut run, mut initial) = (Machine::default(), Run::default(), Vec::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    for query in Query::everything() {
+        let (mut sets, mut changing) = (0, 0);
+        for kernel in runnable(&query) {
+            let program = kernel.program();
+            let text = program.reference(kernel.target(), kernel.version());
+            let reference = Program::parse(&text).unwrap_or_else(|error| panic!("{kernel}: {error}\n{text}"));
+            let generator = kernel.generator(program.interface);
+            for _ in 0..query.family().data_sets() {
+                let mut bytes = [0; Generator::ENTROPY_BYTES];
+                rng.fill(&mut bytes);
+                let made = generator.record(Entropy::Bytes(&bytes));
+                let data = made.data();
+                assert_eq!(made.launch.validate(), Ok(()), "{kernel}\n{data:?}\n{:?}", made.launch.maps);
+                made.launch.write_initial(&mut initial);
+                machine.run(&reference, &made.launch, &initial, &mut run);
+                assert_eq!(run.stop, None, "{kernel}\n{data:?}\n{text}");
+                (sets, changing) = (sets + 1, changing + usize::from(run.memory != initial));
+
+                let again = generator.record(Entropy::Stored(&data));
+                assert!(again.error.is_none(), "{kernel}: {:?}", again.error);
+                assert_eq!(again.launch, made.launch, "{kernel}: stored data makes another launch");
+            }
+        }
+        let family = query.family().name();
+        println!("{family}: {} kernels, {changing} of {sets} data sets change memory", query.plan(1).len());
+        assert!(sets > 0 && (family == "tma.prefetch" || 10 * changing >= 6 * sets), "{family}: {changing} of {sets}");
+    }
+}

@@ -1,0 +1,175 @@
+//! Which kernels a run tests.
+
+use crate::{Around, Class, Kernel, Query, Route, kernel::Values};
+use arbitrary::Unstructured;
+use nvconform_isa::PtxVersion;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+impl Query {
+    /// Every form on every route, every flaw, the target matrix, and all pairs of the other dimensions.
+    pub fn plan(&self, seed: u64) -> Vec<Kernel> {
+        let mut rng = fastrand::Rng::with_seed(seed ^ self.family.index as u64);
+        let forms = self.forms();
+        let mut kernels = BTreeSet::new();
+        self.each_form(&forms, &mut rng, &mut kernels);
+        self.each_flaw(&forms, &mut kernels);
+        self.each_target(&forms, &mut kernels);
+        self.each_pair(&mut rng, &mut kernels);
+        kernels.into_iter().filter(|kernel| self.matches(kernel)).collect()
+    }
+
+    /// The values to test. `route=call` is there for blame, and is run only when asked for.
+    fn planned(&self, axis: usize) -> Vec<u8> {
+        let mut values = self.allowed(axis);
+        if axis == self.family.axis("route") && self.asked[axis].is_empty() {
+            values.retain(|&route| route != Route::Call as u8);
+        }
+        values
+    }
+
+    fn vary(&self, values: Values, axis: usize) -> impl Iterator<Item = Values> + use<> {
+        self.planned(axis).into_iter().map(move |value| {
+            let mut values = values;
+            values[axis] = value;
+            values
+        })
+    }
+
+    /// Every combination of the op's own dimensions, on each target that was asked for.
+    fn forms(&self) -> Vec<Values> {
+        let target = self.family.axis("target");
+        let full = |&i: &usize| self.family.axes[i].form || (i == target && !self.asked[i].is_empty());
+        let axes = (0..self.family.axes.len()).filter(full);
+        axes.fold(vec![self.base()], |forms, axis| forms.into_iter().flat_map(|form| self.vary(form, axis)).collect())
+    }
+
+    fn each_form(&self, forms: &[Values], rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
+        let (route, opt) = (self.family.axis("route"), self.family.axis("opt"));
+        for &form in forms {
+            // The routes alternate between the optimisation levels, so that each form meets both.
+            let (levels, first) = (self.allowed(opt), rng.usize(..2));
+            for (i, mut values) in self.vary(form, route).enumerate() {
+                values[opt] = levels[(first + i) % levels.len()];
+                kernels.extend(self.kernel(values));
+            }
+        }
+    }
+
+    /// Each flaw with each value of each form dimension, on the simplest form that has both.
+    fn each_flaw(&self, forms: &[Values], kernels: &mut BTreeSet<Kernel>) {
+        let (flaw, route, target) = (self.family.axis("flaw"), self.family.axis("route"), self.family.axis("target"));
+        let mut covered = FxHashSet::default();
+        for flawed in forms.iter().flat_map(|&form| self.vary(form, flaw)).filter(|values| values[flaw] != 0) {
+            // A wrong type is wrong whatever the form, so one form is enough for it.
+            let own = usize::from(flawed[flaw]) <= (self.family.definition.flaws)().len();
+            let pairs = || (0..if own { flaw } else { 0 }).chain([target]).map(|axis| (flawed[flaw], axis, flawed[axis]));
+            if pairs().all(|pair| covered.contains(&pair)) {
+                continue;
+            }
+            let found: Vec<_> = self.vary(flawed, route).filter_map(|values| self.kernel(values)).collect();
+            if !found.is_empty() {
+                covered.extend(pairs());
+            }
+            kernels.extend(found);
+        }
+    }
+
+    /// One form for each set of needs, bare, on every target and on both sides of each version threshold.
+    fn each_target(&self, forms: &[Values], kernels: &mut BTreeSet<Kernel>) {
+        let [route, around, target, ptx] = ["route", "around", "target", "ptx"].map(|name| self.family.axis(name));
+        let mut seen = FxHashSet::default();
+        for form in forms.iter().filter_map(|&form| self.kernel(form)) {
+            let rules = form.rules();
+            if rules.broken.is_some() || rules.cannot_run || !seen.insert((form.op(), rules.needs.clone())) {
+                continue;
+            }
+            let threshold = rules.needs.iter().map(|need| need.first_version()).max();
+            let versions = [threshold, threshold.and_then(PtxVersion::previous)].into_iter().flatten();
+            let versions: Vec<_> = versions.filter_map(|version| self.family.axes[ptx].position(&version.to_string())).collect();
+            for mut values in self.vary(form.values, target).flat_map(|values| self.vary(values, route)) {
+                values[around] = Around::Bare as u8;
+                let has_chip = |kernel: &Kernel| rules.needs.iter().all(|need| need.is_on(kernel.target()));
+                let Some(usual) = self.kernel(values).filter(|kernel| kernel.route() != Route::Legacy) else { continue };
+                kernels.insert(usual);
+                for &version in versions.iter().filter(|_| has_chip(&usual)) {
+                    values[ptx] = version;
+                    kernels.extend(self.kernel(values));
+                }
+            }
+        }
+    }
+
+    /// Adds kernels greedily until every two values that go together have met. Flaws and versions have had theirs.
+    fn each_pair(&self, rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
+        let [flaw, target, ptx] = ["flaw", "target", "ptx"].map(|name| self.family.axis(name));
+        let axes: Vec<_> = (0..self.family.axes.len()).filter(|&axis| axis != flaw && axis != ptx).collect();
+        let pair = |a: usize, x: u8, b: usize, y: u8| if a < b { (a, x, b, y) } else { (b, y, a, x) };
+        let mut missing = BTreeSet::new();
+        for (i, &a) in axes.iter().enumerate() {
+            for &b in &axes[i + 1..] {
+                missing.extend(self.planned(a).into_iter().flat_map(|x| self.planned(b).into_iter().map(move |y| (a, x, b, y))));
+            }
+        }
+        let well_formed = |kernel: &Kernel| self.base()[flaw] != 0 || !matches!(kernel.class(), Class::IllFormed(_));
+        while let Some((a, x, b, y)) = missing.pop_last() {
+            let mut values = self.base();
+            (values[a], values[b]) = (x, y);
+            let free: Vec<_> = self.repairable().into_iter().filter(|axis| ![a, b].contains(axis)).collect();
+            let Some(repaired) = self.repair(values, &free, 2).filter(well_formed) else { continue };
+            let around = self.family.axis("around");
+            free.iter().chain([&around]).for_each(|&axis| values[axis] = repaired.values[axis]);
+            if (values[a], values[b]) != (x, y) {
+                continue;
+            }
+            let mut rest: Vec<_> = axes.iter().copied().filter(|axis| ![a, b].contains(axis)).collect();
+            rng.shuffle(&mut rest);
+            for axis in rest {
+                let mut options: Vec<_> = self.vary(values, axis).collect();
+                // Ties go to the usual target, whose batches are large, and are random elsewhere.
+                if axis != target {
+                    rng.shuffle(&mut options);
+                }
+                let gain = |option: &Values| {
+                    axes.iter().filter(|&&other| missing.contains(&pair(axis, option[axis], other, option[other]))).count()
+                };
+                options.sort_by_cached_key(|option| std::cmp::Reverse(gain(option)));
+                // A kernel that a compiler takes must not become one that it refuses at the first step.
+                let keeps_class = |option: &Values| Kernel::new(self.family, *option).is_some_and(|kernel| kernel.class() == repaired.class());
+                values = options.into_iter().find(keeps_class).unwrap_or(values);
+            }
+            for (i, &a) in axes.iter().enumerate() {
+                axes[i + 1..].iter().for_each(|&b| _ = missing.remove(&(a, values[a], b, values[b])));
+            }
+            kernels.extend(self.kernel(values));
+        }
+    }
+
+    /// A kernel from bytes. Each dimension has its own byte, so a small change of bytes is a small change of kernel.
+    pub fn arbitrary(&self, bytes: &mut Unstructured) -> Option<Kernel> {
+        let raw: Values = bytes.arbitrary().unwrap_or_default();
+        let mut values = self.base();
+        for (i, axis) in self.family.axes.iter().enumerate() {
+            // Most kernels should run, and in large batches.
+            let usual = match axis.name {
+                "flaw" => 240,
+                "target" => 208,
+                "ptx" => 232,
+                "operands" | "pointers" | "short" | "around" | "predicate" => 96,
+                _ => 0,
+            };
+            let planned = self.planned(i);
+            if raw[i] >= usual || !self.asked[i].is_empty() {
+                // The spare bytes at the end widen the few values that are left above the threshold.
+                let spare = if usual > 200 { raw[raw.len() - 1] } else { 0 };
+                values[i] = planned[(usize::from(raw[i]) + usize::from(spare)) % planned.len()];
+            }
+        }
+        let free = self.repairable();
+        self.repair(values, &free, 1).or_else(|| {
+            let base = self.base();
+            ["flaw", "ptx"].map(|name| self.family.axis(name)).into_iter().for_each(|axis| values[axis] = base[axis]);
+            self.repair(values, &free, 3)
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! What the ISA says of a form, and what that demands of a toolchain.
+
+use nvconform_isa::{Feature, Layer, Unmet};
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// What the op needs of the target.
+    pub needs: Vec<Feature>,
+    /// What the code that runs it needs besides.
+    pub scaffolding: Vec<Feature>,
+    pub broken: Option<Broken>,
+    /// Whether an immediate breaks a run-time rule.
+    pub cannot_run: bool,
+}
+
+impl Rules {
+    /// The features whose condition holds.
+    pub fn needing(needs: &[(bool, Feature)], scaffolding: &[Feature]) -> Rules {
+        let needs = needs.iter().filter(|(needed, _)| *needed).map(|&(_, feature)| feature).collect();
+        Rules { needs, scaffolding: scaffolding.to_vec(), ..Rules::default() }
+    }
+
+    pub fn broken(self, broken: Option<Broken>) -> Rules {
+        Rules { broken, ..self }
+    }
+}
+
+/// The one thing that is wrong with a nearly valid op.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Broken {
+    /// Completes "the op has ...". It is part of a finding's identity.
+    pub rule: String,
+    /// The language in which it can be written.
+    pub layer: Layer,
+    /// Whether a toolchain may give it a meaning, so that valid PTX is no proof that something was dropped.
+    pub tolerable: bool,
+}
+
+impl Broken {
+    pub fn in_mlir(rule: impl Into<String>) -> Broken {
+        Broken { rule: rule.into(), layer: Layer::Mlir, tolerable: false }
+    }
+
+    pub fn in_llvm(rule: &str) -> Broken {
+        Broken { layer: Layer::Llvm, ..Broken::in_mlir(rule) }
+    }
+
+    pub fn tolerable(self) -> Broken {
+        Broken { tolerable: true, ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Every stage must accept it.
+    Valid,
+    /// Some LLVM stage must refuse it.
+    WrongTarget(Unmet),
+    /// The verifier of its language must refuse it.
+    IllFormed(Broken),
+    /// A constant breaks a run-time rule, which no stage promises to check.
+    BadConstant,
+}

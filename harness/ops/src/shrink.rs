@@ -1,0 +1,66 @@
+//! The steps by which a kernel gets simpler.
+
+use crate::{Kernel, Query, Route};
+
+impl Kernel {
+    /// The axes in the order in which they count towards simplicity.
+    fn ranked_axes(&self) -> Vec<usize> {
+        let (family, flaw) = (self.family(), self.family().axis("flaw"));
+        std::iter::once(flaw).chain((0..family.axes.len()).filter(|&axis| axis != flaw)).collect()
+    }
+
+    /// Every shrinking step lowers this, so shrinking ends.
+    pub fn complexity(&self) -> Vec<u8> {
+        let composite = u8::from(self.is_composite());
+        std::iter::once(composite).chain(self.ranked_axes().into_iter().map(|axis| self.values[axis])).collect()
+    }
+
+    fn changed(&self, axis: usize, value: u8, free: &[usize]) -> Option<Kernel> {
+        let mut values = self.values;
+        values[axis] = value;
+        let query = Query { family: self.family(), asked: vec![Vec::new(); self.family().axes.len()] };
+        query.repair(values, free, 2).filter(|kernel| kernel != self)
+    }
+
+    fn steps(&self, values: impl Fn(u8) -> std::ops::Range<u8>) -> Vec<Kernel> {
+        let (ranked, flaw) = (self.ranked_axes(), self.family().axis("flaw"));
+        let mut steps = Vec::new();
+        for (i, &axis) in ranked.iter().enumerate() {
+            // A new mode can need another rank. Only axes that count less may give way.
+            let free: Vec<_> = ranked[i + 1..].iter().copied().filter(|&other| other < flaw).collect();
+            steps.extend(values(self.values[axis]).filter_map(|value| self.changed(axis, value, &free)));
+        }
+        steps.retain(|step| step.complexity() < self.complexity());
+        steps
+    }
+
+    /// The kernels with one dimension at its simplest value.
+    pub fn resets(&self) -> Vec<Kernel> {
+        self.steps(|value| 0..value.min(1))
+    }
+
+    /// The kernels with one dimension at another simpler value.
+    pub fn smaller(&self) -> Vec<Kernel> {
+        self.steps(|value| 1..value)
+    }
+
+    /// This kernel with every change that any of `steps` makes, if that exists.
+    pub fn merged(&self, steps: &[Kernel]) -> Option<Kernel> {
+        let values = std::array::from_fn(|i| steps.iter().map(|step| step.values[i]).find(|&value| value != self.values[i]).unwrap_or(self.values[i]));
+        Kernel::new(self.family(), values).filter(|merged| merged.complexity() < self.complexity())
+    }
+
+    /// The kernels that differ in one of the op's own dimensions or in the route, nearest first.
+    pub fn neighbours(&self) -> Vec<Kernel> {
+        let family = self.family();
+        let own = (0..family.axis("flaw")).flat_map(|axis| (0..family.axes[axis].values.len() as u8).map(move |value| (axis, value)));
+        let routes = (0..=Route::Call as u8).map(|route| (family.axis("route"), route));
+        routes.chain(own).filter_map(|(axis, value)| self.changed(axis, value, &[])).collect()
+    }
+
+    /// Whether `other` has this kernel's value in each dimension that `minimal` could not do without.
+    pub fn shares_cause(&self, minimal: &Kernel, other: &Kernel) -> bool {
+        let agrees = |i: usize| minimal.values[i] == 0 || other.values[i] == self.values[i] || other.values[i] == minimal.values[i];
+        other.family().index == self.family().index && (0..self.values.len()).all(agrees)
+    }
+}

@@ -1,0 +1,122 @@
+//! Narrows a failing batch to the kernels at fault.
+
+use crate::{Failure, pattern};
+use anyhow::Result;
+use nvconform_isa::KERNEL;
+use rayon::prelude::*;
+use std::{collections::BTreeMap, ops::Range};
+
+/// Past a few hundred kernels a batch gets no cheaper, only dearer to narrow.
+pub const BATCH_SIZE: usize = 512;
+
+/// What one run of a tool on a batch showed.
+pub struct Attempt<T> {
+    /// For each kernel, its answer if this run settled it.
+    pub answers: Vec<Option<Result<T, Failure>>>,
+    /// Why the others have none.
+    pub failure: Option<Failure>,
+    /// The kernels that the tool's message names.
+    pub suspects: Vec<usize>,
+    pub fresh: bool,
+}
+
+impl<T> Attempt<T> {
+    pub fn settled(answers: impl IntoIterator<Item = Result<T, Failure>>, fresh: bool) -> Attempt<T> {
+        Attempt { answers: answers.into_iter().map(Some).collect(), failure: None, suspects: Vec::new(), fresh }
+    }
+
+    pub fn failed(count: usize, failure: Failure, suspects: Vec<usize>, fresh: bool) -> Attempt<T> {
+        Attempt { answers: (0..count).map(|_| None).collect(), failure: Some(failure), suspects, fresh }
+    }
+}
+
+pub struct Answer<T> {
+    pub result: Result<T, Failure>,
+    /// Whether a tool really ran on it.
+    pub fresh: bool,
+}
+
+/// Answers each of `items`, by index. Those with equal keys go into the same batches; one without a key goes alone.
+pub fn answer<K: Ord, T: Send>(
+    items: impl IntoIterator<Item = (usize, Option<K>)>,
+    attempt: impl Fn(&[usize]) -> Result<Attempt<T>> + Sync,
+) -> Result<Vec<(usize, Answer<T>)>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (item, key) in items {
+        groups.entry(key.ok_or(item)).or_default().push(item);
+    }
+    let even = |group: &Vec<usize>| group.len().div_ceil(group.len().div_ceil(BATCH_SIZE));
+    resolve_all(groups.values().flat_map(|group| group.chunks(even(group))).collect(), &attempt)
+}
+
+type Attempter<'a, T> = &'a (dyn Fn(&[usize]) -> Result<Attempt<T>> + Sync);
+
+fn resolve_all<T: Send>(batches: Vec<&[usize]>, attempt: Attempter<T>) -> Result<Vec<(usize, Answer<T>)>> {
+    let parts: Result<Vec<_>> = batches.into_par_iter().with_max_len(1).map(|batch| resolve(batch, attempt)).collect();
+    Ok(parts?.into_iter().flatten().collect())
+}
+
+fn resolve<T: Send>(batch: &[usize], attempt: Attempter<T>) -> Result<Vec<(usize, Answer<T>)>> {
+    let Attempt { answers, failure, suspects, fresh } = attempt(batch)?;
+    let (mut done, mut named, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+    for (i, (&item, answer)) in batch.iter().zip(answers).enumerate() {
+        match answer.or_else(|| failure.clone().filter(|_| batch.len() == 1).map(Err)) {
+            Some(result) => done.push((item, Answer { result, fresh })),
+            // A message only points the way: a kernel is blamed when it fails alone.
+            None if suspects.contains(&i) => named.push(item),
+            None => rest.push(item),
+        }
+    }
+    // Halving keeps the work near-linear when many kernels fail, each of which stops the tool.
+    let size = if done.is_empty() { rest.len().div_ceil(2) } else { rest.len() };
+    done.extend(resolve_all(named.chunks(1).chain(rest.chunks(size.max(1))).collect(), attempt)?);
+    Ok(done)
+}
+
+/// The name of a batch's `index`th kernel.
+pub fn name(index: usize) -> String {
+    format!("{KERNEL}{index}")
+}
+
+/// The kernels that a text names.
+pub fn named_in(text: &str) -> Vec<usize> {
+    pattern!(r"\bkernel(\d+)").captures_iter(text).filter_map(|found| found[1].parse().ok()).collect()
+}
+
+/// Takes the batch's numbers out of names again.
+pub fn unnumbered(text: &str) -> String {
+    pattern!(r"(?-u:\b)kernel[0-9]+").replace_all(text, KERNEL).into_owned()
+}
+
+/// A batch's text, and the lines that each kernel has in it.
+#[derive(Default)]
+pub struct Joined {
+    pub text: String,
+    lines: usize,
+    kernels: Vec<Range<usize>>,
+}
+
+impl Joined {
+    pub fn shared(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.lines += text.bytes().filter(|&byte| byte == b'\n').count();
+    }
+
+    pub fn kernel(&mut self, text: &str) {
+        let start = self.lines + 1;
+        self.shared(text);
+        self.kernels.push(start..self.lines + 1);
+    }
+
+    /// The kernel that has a line, counted from 1, and the line's number in it.
+    pub fn locate(&self, line: usize) -> Option<(usize, usize)> {
+        let index = self.kernels.partition_point(|lines| lines.end <= line);
+        self.kernels.get(index).filter(|lines| lines.contains(&line)).map(|lines| (index, line + 1 - lines.start))
+    }
+
+    /// The kernels that diagnostics point into, by name or as `input.EXTENSION:LINE`.
+    pub fn suspects(&self, message: &str) -> Vec<usize> {
+        let lines = pattern!(r"input\.\w+:(\d+)").captures_iter(message).filter_map(|found| found[1].parse().ok());
+        lines.filter_map(|line| Some(self.locate(line)?.0)).chain(named_in(message)).collect()
+    }
+}

@@ -1,0 +1,58 @@
+//! Joins functions into one module of LLVM IR, and splits one into its functions.
+
+use crate::{
+    batch::{self, Joined},
+    pattern,
+};
+use nvconform_isa::{Layer, Source};
+use std::collections::{BTreeSet, HashMap};
+
+pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
+
+pub fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Joined {
+    let whole = sources.clone().any(|source| source.whole);
+    crate::mlir::join(sources, &if whole { String::new() } else { format!("target triple = \"{TRIPLE}\"\n") }, "")
+}
+
+/// The global that a declaration or a definition's first line names.
+pub fn symbol(line: &str) -> &str {
+    let rest = line.split_once('@').map_or("", |(_, rest)| rest);
+    rest.split(['(', ' ', ',', ')', '\n']).next().unwrap_or_default()
+}
+
+/// Numbers the sources so that those with one number never declare one symbol in two ways.
+pub fn compatible_sets<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<usize> {
+    let mut sets: Vec<HashMap<&str, &str>> = Vec::new();
+    let assign = |source: &'a Source| {
+        let lines = || source.declarations.iter().map(|line| (symbol(line), line.as_str()));
+        let fits = |set: &HashMap<&str, &str>| lines().all(|(symbol, line)| set.get(symbol).is_none_or(|known| *known == line));
+        let index = sets.iter().position(fits).unwrap_or(sets.len());
+        sets.resize_with(sets.len().max(index + 1), HashMap::new);
+        sets[index].extend(lines());
+        index
+    };
+    sources.map(assign).collect()
+}
+
+/// The batch's functions by their index, each standing alone: attribute groups are written out, metadata is dropped.
+pub fn split(module: &str) -> HashMap<usize, Source> {
+    let groups: HashMap<_, _> = pattern!(r"(?m)^attributes (#\d+) = \{ (.*) \}$").captures_iter(module).map(|found| {
+        let (_, [number, attributes]) = found.extract();
+        (number, attributes)
+    }).collect();
+    let standalone = |text: &str| {
+        let expand = |found: &regex::Captures| groups.get(&found[0]).copied().unwrap_or_default().to_string();
+        pattern!(r"#[0-9]+|,? ![a-zA-Z_.]+ ![0-9]+").replace_all(text, expand).into_owned()
+    };
+    let declared = module.lines().filter(|line| line.starts_with("declare ") || line.starts_with('@'));
+    // An intrinsic gets its attributes when it is read, and without them equal declarations are equal lines.
+    let declarations: HashMap<_, _> = declared.map(|line| (symbol(line), line.split(" #").next().unwrap_or(line))).collect();
+    let function = |text: &str| {
+        let text = &text[..text.find("\n}\n")? + 3];
+        let used: BTreeSet<_> = text.match_indices('@').filter_map(|(at, _)| declarations.get(symbol(&text[at..]))).collect();
+        let body = batch::unnumbered(&standalone(&format!("define {text}")));
+        let source = Source { layer: Layer::Llvm, declarations: used.into_iter().map(|line| line.to_string()).collect(), body, whole: false };
+        Some((*batch::named_in(symbol(text)).first()?, source))
+    };
+    module.split("\ndefine ").skip(1).filter_map(function).collect()
+}

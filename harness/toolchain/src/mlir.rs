@@ -1,0 +1,179 @@
+//! The steps that `mlir-opt` and `iree-opt` do alike: verifying, and printing.
+
+use crate::{
+    Failure, How, Toolchain, Unit,
+    batch::{self, Attempt, Joined},
+    pattern,
+    process::{Ending, Invocation, Output},
+};
+use anyhow::Result;
+use nvconform_isa::{KERNEL, Source, Stage};
+use std::collections::BTreeSet;
+
+pub(crate) const GENERIC: &str = "--mlir-print-op-generic";
+pub(crate) const UNVERIFIED: &str = "--mlir-very-unsafe-disable-verifier-on-parsing";
+pub(crate) const SEPARATOR: &str = "// -----\n";
+
+/// An op in printed MLIR.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation<'a> {
+    pub text: &'a str,
+}
+
+impl<'a> Operation<'a> {
+    /// In generic form, the op's name.
+    pub fn name(&self) -> &'a str {
+        self.text.split('"').nth(1).unwrap_or_default()
+    }
+
+    /// In generic form, the symbol that it defines.
+    pub fn symbol(&self) -> Option<&'a str> {
+        let first = self.text.lines().next()?;
+        Some(pattern!(r#"sym_name = "([^"]*)""#).captures(first)?.get(1)?.as_str())
+    }
+
+    pub fn has_body(&self) -> bool {
+        self.text.lines().count() > 2
+    }
+}
+
+/// The ops directly inside the printed op `text`. The printer indents by two spaces for each level.
+pub fn operations(text: &str) -> Vec<Operation<'_>> {
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let inner = text.lines().next().map_or(0, indent) + 2;
+    let (mut found, mut start, mut position) = (Vec::new(), None, 0);
+    for line in text.split_inclusive('\n') {
+        let continues = indent(line) > inner || (indent(line) == inner && line[inner..].starts_with(['}', '^']));
+        if !continues {
+            found.extend(start.take().map(|start| Operation { text: &text[start..position] }));
+            start = (indent(line) == inner).then_some(position);
+        }
+        position += line.len();
+    }
+    found
+}
+
+/// One module with all the functions, each under its name in the batch.
+pub(crate) fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before: &str, after: &str) -> Joined {
+    let mut joined = Joined::default();
+    joined.shared(before);
+    let declarations: BTreeSet<_> = sources.clone().flat_map(|source| &source.declarations).collect();
+    declarations.into_iter().for_each(|line| joined.shared(&format!("{line}\n")));
+    for (i, source) in sources.enumerate() {
+        let (from, to) = if source.whole { ("", String::new()) } else { (KERNEL, batch::name(i)) };
+        joined.kernel(&source.body.replacen(from, &to, 1));
+    }
+    joined.shared(after);
+    joined
+}
+
+impl Unit {
+    /// The source in a `gpu.module`, the only place where the verifier checks the target.
+    pub(crate) fn in_gpu_module(&self, name: &str, source: &Source) -> String {
+        let target = format!("#nvvm.target<chip = \"{}\", features = \"+ptx{}\">", self.target, self.version.0);
+        format!("gpu.module @{name} [{target}] {{\n{}}}\n", source.text())
+    }
+
+    fn to_verify(&self, index: usize) -> String {
+        match self.check_target {
+            true => self.in_gpu_module(&batch::name(index), &self.source),
+            false => format!("module @{} {{\n{}}}\n", batch::name(index), self.source.text()),
+        }
+    }
+}
+
+impl Toolchain {
+    pub(crate) fn mlir_opt(&self, text: &str, arguments: &[&str], kernels: usize) -> Result<Output> {
+        let arguments = ["input.mlir", "--mlir-disable-threading"].iter().chain(arguments).map(|word| word.to_string()).collect();
+        let inputs = &[("input.mlir", text.as_bytes())];
+        self.runner.run(Invocation { tool: self.mlir_tool()?, arguments, inputs, outputs: &[], kernels })
+    }
+
+    /// Each chunk's printed form or its diagnostics. One bad chunk does not stop the others, unless it kills the tool.
+    pub(crate) fn each_chunk(&self, chunks: impl Iterator<Item = String>, arguments: &[&str]) -> Result<Attempt<String>> {
+        let (mut joined, mut count) = (Joined::default(), 0);
+        for chunk in chunks {
+            joined.kernel(&[if count == 0 { "" } else { SEPARATOR }, &chunk].concat());
+            count += 1;
+        }
+        let output = self.mlir_opt(&joined.text, &[&["--split-input-file"], arguments].concat(), count)?;
+        let printed: Vec<_> = output.stdout.split(SEPARATOR).collect();
+        let failure = output.failure(Stage::MlirVerify);
+        if printed.len() != count || failure.as_ref().is_some_and(|failure| failure.how != How::Refused) {
+            let lost = || Failure::new(Stage::MlirVerify, How::Crashed, "the tool printed nothing, and gave no error");
+            // What it printed before it died tells where that was, at best.
+            let suspects = if output.ending == Ending::TimedOut { vec![] } else { vec![printed.len() - 1] };
+            return Ok(Attempt::failed(count, failure.unwrap_or_else(lost), suspects, output.fresh));
+        }
+        let (mut messages, mut current) = (vec![String::new(); count], None);
+        for line in output.stderr.lines() {
+            let place = pattern!(r"^(?:within split at )?input\.mlir:(\d+)[^ ]*(?: offset [^ ]*)? ").captures(line);
+            if place.is_some() && line.contains(" error: ") {
+                current = place.as_ref().and_then(|place| joined.locate(place[1].parse().ok()?)).map(|(chunk, _)| chunk);
+            }
+            let text = &line[place.map_or(0, |place| place[0].len())..];
+            current.or((count == 1).then_some(0)).into_iter().for_each(|chunk| messages[chunk] += &format!("{text}\n"));
+        }
+        let answer = |(printed, message): (&str, String)| match printed.trim().is_empty() || message.contains("error: ") {
+            true => Err(Failure::new(Stage::MlirVerify, How::Refused, &batch::unnumbered(&message))),
+            false => Ok(printed.to_string()),
+        };
+        Ok(Attempt::settled(printed.into_iter().zip(messages).map(answer), output.fresh))
+    }
+
+    /// Answers, for each unit, how its printed form fails to parse back, if that was asked and it does.
+    pub(crate) fn verify(&self, units: &[&Unit]) -> Result<Attempt<Option<String>>> {
+        let texts = || units.iter().enumerate().map(|(i, unit)| unit.to_verify(i));
+        // A chunk costs a new context, so all go in one unless some are expected to fail.
+        if !units[0].doomed {
+            let whole = self.mlir_opt(&texts().collect::<String>(), &[], units.len())?;
+            if whole.failure(Stage::MlirVerify).is_none() {
+                let misprints = self.misprints(units, &texts().collect::<String>(), &whole.stdout)?;
+                return Ok(match misprints {
+                    Ok(misprints) => Attempt::settled(misprints.into_iter().map(Ok), whole.fresh),
+                    Err(failure) if units.len() == 1 => Attempt::settled([Ok(Some(failure.message))], whole.fresh),
+                    Err(failure) => Attempt::failed(units.len(), failure, vec![], whole.fresh),
+                });
+            }
+        }
+        let Attempt { answers, failure, suspects, fresh } = self.each_chunk(texts(), &[])?;
+        // Those that passed come round again for their printed form, once the others are out of the way.
+        let again = units[0].round_trip && !units[0].doomed && answers.iter().any(|answer| matches!(answer, Some(Err(_))));
+        let answers = answers.into_iter().map(|answer| answer.map(|result| result.map(|_| None)).filter(|result| !again || result.is_err()));
+        Ok(Attempt { answers: answers.collect(), failure, suspects, fresh })
+    }
+
+    fn misprints(&self, units: &[&Unit], text: &str, printed: &str) -> Result<Result<Vec<Option<String>>, Failure>> {
+        if !units[0].round_trip {
+            return Ok(Ok(vec![None; units.len()]));
+        }
+        let (before, after) = (self.mlir_opt(text, &[GENERIC], units.len())?, self.mlir_opt(printed, &[GENERIC], units.len())?);
+        if let Some(failure) = before.failure(Stage::MlirVerify).or(after.failure(Stage::MlirVerify)) {
+            return Ok(Err(failure));
+        }
+        let (before, after) = (operations(&before.stdout), operations(&after.stdout));
+        let misprint = |i: usize| {
+            let (before, after) = (before.get(i)?.text, after.get(i)?.text);
+            let (was, is) = before.lines().zip(after.lines()).find(|(was, is)| was != is)?;
+            Some(format!("before printing: {}\nafter parsing:   {}", was.trim(), is.trim()))
+        };
+        Ok(Ok((0..units.len()).map(misprint).collect()))
+    }
+
+    /// A user's chunks in generic form with their locations, unverified, so that they can be split into functions.
+    pub fn normalise(&self, chunks: &[&str]) -> Result<Vec<Result<String, Failure>>> {
+        let arguments = [GENERIC, UNVERIFIED, "--mlir-print-local-scope"];
+        let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| format!("{}\n", chunks[i])), &arguments);
+        let mut answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
+        answers.sort_unstable_by_key(|&(i, _)| i);
+        Ok(answers.into_iter().map(|(_, answer)| answer.result).collect())
+    }
+
+    /// The source as this toolchain prints it, or as it is if the verifier refuses it.
+    pub fn custom_form(&self, source: &Source) -> Result<String> {
+        let output = self.mlir_opt(&source.text(), &["--mlir-print-local-scope"], 1)?;
+        let lines = operations(&output.stdout).into_iter().flat_map(|op| op.text.lines());
+        let text: String = lines.flat_map(|line| [line.strip_prefix("  ").unwrap_or(line), "\n"]).collect();
+        Ok(if output.failure(Stage::MlirVerify).is_some() { source.text() } else { text })
+    }
+}

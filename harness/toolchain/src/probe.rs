@@ -1,0 +1,221 @@
+//! What a toolchain can do, found by trying. No version number decides anything.
+
+use crate::{
+    How, Toolchain, Unit,
+    batch::{self, Attempt},
+    folder::{Folder, SHORT_POINTER_FLAGS},
+    ir,
+    locate::Kind,
+    mlir::{GENERIC, UNVERIFIED},
+    ptx::Module,
+};
+use anyhow::{Result, bail};
+use nvconform_isa::{KERNEL, Layer, Probe, PtxVersion, Source, Stage, Support, Target};
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+
+fn source(layer: Layer, declarations: Vec<String>, body: String) -> Source {
+    Source { layer, declarations, body, whole: false }
+}
+
+fn function(parameters: &str, line: &str) -> String {
+    format!("define ptx_kernel void @{KERNEL}({parameters}) {{\n  {line}\n  ret void\n}}\n")
+}
+
+fn present_if(present: bool) -> Support {
+    if present { Support::Present } else { Support::Absent }
+}
+
+impl Toolchain {
+    /// An empty kernel in a language that the back end takes.
+    fn empty(&self, layer: Layer, target: Target, version: PtxVersion) -> Unit {
+        let body = if layer == Layer::Mlir { format!("llvm.func ptx_kernelcc @{KERNEL}() {{\n  llvm.return\n}}\n") } else { function("", "") };
+        Unit::new(source(layer, Vec::new(), body), target, version)
+    }
+
+    /// Fails with the reason if a tool cannot compile an empty kernel. No kernel's verdict could be trusted then.
+    pub(crate) fn check(&self) -> Result<()> {
+        let layer = if self.mlir_tool().is_ok() { Layer::Mlir } else { Layer::Llvm };
+        let folder = matches!(&self.kind, Kind::Folder(folder) if folder.opt.is_some());
+        let unit = Unit { optimise: folder, lower: folder && layer == Layer::Mlir, ..self.empty(layer, Target::plain(80), PtxVersion(70)) };
+        match self.compile_from(&[unit], false)?.remove(0).ptx {
+            Ok(_) => Ok(()),
+            Err(failure) => bail!("toolchain {} is broken: on an empty kernel, at stage {}, {}", self.name, failure.stage, failure.message),
+        }
+    }
+
+    pub(crate) fn find_short_pointer_flag(&self, folder: &Folder) -> Result<Option<&'static str>> {
+        let text = function("ptr addrspace(3) %p", "store i32 0, ptr addrspace(3) %p");
+        for flag in SHORT_POINTER_FLAGS {
+            let output = Folder::on_ir(self, &folder.llc, &text, [format!("-mtriple={}", ir::TRIPLE), flag.into()], 1)?;
+            if output.failure(Stage::Llc).is_none() && output.stdout.contains(".param .u32") {
+                return Ok(Some(flag));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Finds out which of these the back end has. It only warns about an unknown chip or version, and goes on.
+    pub fn learn_targets(&self, targets: impl IntoIterator<Item = (Target, PtxVersion)>) -> Result<()> {
+        let unknown: BTreeSet<_> = targets.into_iter().filter(|key| !self.targets.read().expect("no holder panics").contains_key(key)).collect();
+        unknown.into_par_iter().try_for_each(|(target, version)| {
+            let (output, ptx) = match &self.kind {
+                Kind::Folder(folder) => {
+                    let unit = self.empty(Layer::Llvm, target, version);
+                    let output = Folder::on_ir(self, &folder.llc, &unit.source.body, folder.target_arguments(&unit), 1)?;
+                    let ptx = output.stdout.clone();
+                    (output, ptx)
+                }
+                Kind::Wheel(wheel) => {
+                    let unit = self.empty(Layer::Mlir, target, version);
+                    let (_, mut output) = wheel.serialize(self, &unit, &[&unit.source])?;
+                    let ptx = String::from_utf8_lossy(&output.files.pop().flatten().unwrap_or_default()).into_owned();
+                    (output, ptx)
+                }
+            };
+            let known = !output.stderr.contains("not a recognized") && Module::target(&ptx) == Some((target, version));
+            self.targets.write().expect("no holder panics").insert((target, version), known);
+            Ok(())
+        })
+    }
+
+    /// The pair must have been learnt.
+    pub fn has_target(&self, target: Target, version: PtxVersion) -> bool {
+        self.targets.read().expect("no holder panics")[&(target, version)]
+    }
+
+    /// Answers these probes, all of one sort in one batch.
+    pub fn learn(&self, probes: impl IntoIterator<Item = Probe>) -> Result<()> {
+        let unknown: BTreeSet<_> = probes.into_iter().filter(|probe| !self.probes.read().expect("no holder panics").contains_key(probe)).collect();
+        let (mut ops, mut intrinsics, mut functions) = (Vec::new(), Vec::new(), Vec::new());
+        for probe in &unknown {
+            match probe {
+                Probe::Op { name, properties } => ops.push((name.as_str(), &properties[..])),
+                Probe::Intrinsic { name, result, parameters } => intrinsics.push(call(name, result, parameters)),
+                Probe::Translates { function } => functions.push(source(Layer::Mlir, Vec::new(), function.clone())),
+            }
+        }
+        // The set's order is the order of the three sorts.
+        let answers = [self.probe_ops(&ops)?, self.probe_intrinsics(&intrinsics)?, self.probe_translations(functions)?].concat();
+        self.probes.write().expect("no holder panics").extend(unknown.into_iter().zip(answers));
+        Ok(())
+    }
+
+    /// The probe must have been learnt.
+    pub fn support(&self, probe: &Probe) -> Support {
+        self.probes.read().expect("no holder panics")[probe]
+    }
+
+    /// MLIR accepts an unknown op in generic form and ignores an unknown property, so neither shows as an error.
+    fn probe_ops(&self, ops: &[(&str, &[String])]) -> Result<Vec<Support>> {
+        if ops.is_empty() {
+            return Ok(Vec::new());
+        }
+        let printed = |chunks: Vec<String>, arguments: &[&str]| -> Result<HashMap<usize, Option<String>>> {
+            let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| chunks[i].clone()), arguments);
+            let answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
+            Ok(answers.into_iter().map(|(i, answer)| (i, answer.result.ok())).collect())
+        };
+        // A known op drops or refuses a property that it lacks; an unknown one keeps it.
+        let chunk = |name: &str, properties: &str| format!("\"{name}\"() {} : () -> ()\n", if properties.is_empty() { String::new() } else { format!("<{{{properties}}}>") });
+        let chunks = ops.iter().flat_map(|(name, properties)| [chunk(name, "unheard_of"), chunk(name, &properties.join(", "))]);
+        let printed = printed(chunks.chain([chunk("nvvm.read.ptx.sreg.tid.x", "")]).collect(), &[GENERIC, UNVERIFIED])?;
+        if printed[&(2 * ops.len())].is_none() {
+            bail!("toolchain {} is broken: {} cannot parse an op of the NVVM dialect", self.name, self.mlir_tool()?.display());
+        }
+        let answer = |(i, (_, properties)): (usize, &(&str, &[String]))| {
+            let known = printed[&(2 * i)].as_ref().is_none_or(|text| !text.contains("unheard_of"));
+            let words = |text: &'_ str| text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>();
+            let kept = |text: &String| {
+                let kept = words(text.split_once("<{").map_or("", |(_, properties)| properties));
+                properties.iter().all(|property| kept.contains(&words(property)[0]))
+            };
+            present_if(known && printed[&(2 * i + 1)].as_ref().is_some_and(kept))
+        };
+        Ok(ops.iter().enumerate().map(answer).collect())
+    }
+
+    /// LLVM gives a declaration attributes exactly if it knows the intrinsic with that signature.
+    fn probe_intrinsics(&self, calls: &[Source]) -> Result<Vec<Support>> {
+        let attempt = |batch: &[usize]| -> Result<Attempt<Support>> {
+            let sources: Vec<_> = batch.iter().map(|&i| &calls[i]).collect();
+            let (output, module) = match &self.kind {
+                Kind::Folder(Folder { opt: None, .. }) => return self.probe_by_llc(&sources),
+                Kind::Folder(Folder { opt: Some(opt), .. }) => {
+                    let arguments = ["-disable-verify", "-S"].map(String::from);
+                    let output = Folder::on_ir(self, opt, &ir::join(sources.iter().copied()).text, arguments, batch.len())?;
+                    let module = Some(output.stdout.clone()).filter(|_| output.failure(Stage::LlvmVerify).is_none());
+                    (output, module)
+                }
+                Kind::Wheel(wheel) => {
+                    let (_, output) = wheel.serialize(self, &self.empty(Layer::Llvm, Target::plain(80), PtxVersion(70)), &sources)?;
+                    let module = output.files[0].as_ref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+                    (output, module)
+                }
+            };
+            Ok(match module {
+                Some(module) => Attempt::settled(read_calls(&module, &sources).into_iter().map(Ok), output.fresh),
+                None => {
+                    let failure = crate::Failure::new(Stage::LlvmVerify, How::Refused, &output.stderr);
+                    Attempt::failed(batch.len(), failure, ir::join(sources.into_iter()).suspects(&output.stderr), output.fresh)
+                }
+            })
+        };
+        // One name with two signatures needs two modules.
+        let sets = ir::compatible_sets(calls.iter()).into_iter().map(Some);
+        let answers: HashMap<_, _> = batch::answer(sets.enumerate(), attempt)?.into_iter().collect();
+        Ok((0..calls.len()).map(|i| *answers[&i].result.as_ref().unwrap_or(&Support::Absent)).collect())
+    }
+
+    /// Without `opt`, `llc` prints the module as it read it, in front of its machine code.
+    fn probe_by_llc(&self, sources: &[&Source]) -> Result<Attempt<Support>> {
+        let Kind::Folder(folder) = &self.kind else { bail!("only a folder has llc") };
+        let joined = ir::join(sources.iter().copied());
+        let arguments = ["-disable-verify", "-stop-before=pre-isel-intrinsic-lowering"].map(String::from);
+        let output = Folder::on_ir(self, &folder.llc, &joined.text, arguments, sources.len())?;
+        Ok(match output.failure(Stage::LlvmVerify) {
+            None => Attempt::settled(read_calls(&output.stdout.replace("\n  ", "\n"), sources).into_iter().map(Ok), output.fresh),
+            Some(failure) => Attempt::failed(sources.len(), failure, joined.suspects(&output.stderr), output.fresh),
+        })
+    }
+
+    fn probe_translations(&self, functions: Vec<Source>) -> Result<Vec<Support>> {
+        // The back end need not take it, but where it does the batch stays whole.
+        let units: Vec<_> = functions.into_iter().map(|source| Unit::new(source, Target::specific(100), PtxVersion(86))).collect();
+        let translated = |compiled: crate::Compiled| present_if(compiled.ptx.err().is_none_or(|failure| failure.stage > Stage::LlvmVerify));
+        Ok(self.compile_from(&units, false)?.into_iter().map(translated).collect())
+    }
+}
+
+fn call(name: &str, result: &str, parameters: &[String]) -> Source {
+    let arguments: Vec<_> = parameters.iter().map(|parameter| format!("{parameter} zeroinitializer")).collect();
+    let declaration = format!("declare {result} @{name}({})", parameters.join(", "));
+    source(Layer::Llvm, vec![declaration], function("", &format!("call {result} @{name}({})", arguments.join(", "))))
+}
+
+/// What became of each function's one call.
+fn read_calls(module: &str, sources: &[&Source]) -> Vec<Support> {
+    let lines: Vec<_> = module.lines().collect();
+    // The wheel adds `alwaysinline` to everything.
+    let attributed = |pair: &&[&str]| pair[1].starts_with("declare") && pair[0].starts_with("; Function Attrs:") && pair[0].contains("nounwind");
+    let known: BTreeSet<_> = lines.windows(2).filter(attributed).map(|pair| ir::symbol(pair[1])).collect();
+    let functions = ir::split(module);
+    let answer = |(i, asked): (usize, &&Source)| {
+        let shape = |line: &str| (ir::symbol(line).to_string(), line.rsplit_once('@').map_or(0, |(_, rest)| arity(rest)));
+        match functions.get(&i).map(|function| &function.declarations[..]) {
+            Some([now]) if known.contains(ir::symbol(now)) && shape(now) == shape(&asked.declarations[0]) && !functions[&i].body.contains("addrspacecast") => Support::Present,
+            Some(now) if now.iter().all(|line| known.contains(ir::symbol(line))) => Support::Upgraded,
+            _ => Support::Absent,
+        }
+    };
+    sources.iter().enumerate().map(answer).collect()
+}
+
+/// The commas between the parameters in `name(...)`.
+fn arity(signature: &str) -> usize {
+    let depths = signature.chars().scan(0, |depth, c| {
+        *depth += i32::from(c == '(') - i32::from(c == ')');
+        Some((c, *depth))
+    });
+    depths.filter(|&found| found == (',', 1)).count()
+}

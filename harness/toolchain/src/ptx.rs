@@ -1,0 +1,81 @@
+//! Splits a PTX module into its functions, and joins kernels into one module.
+
+use crate::{
+    Failure, How,
+    batch::{self, Joined},
+    pattern,
+};
+use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
+use std::collections::BTreeSet;
+
+/// PTX text cut at the start of each function that has a body.
+pub struct Module<'a> {
+    /// The directives and declarations before the first function.
+    pub head: &'a str,
+    /// By name.
+    pub functions: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Module<'a> {
+    pub fn parse(text: &'a str) -> Module<'a> {
+        let starts = pattern!(r"(?m)^[ \t]*(?:\.visible[ \t]+|\.weak[ \t]+)?\.(?:entry|func)[ \t]+(?:\([^)]*\)[ \t\n]*)?([$%0-9A-Z_a-z]+)[^;{]*\{");
+        let found: Vec<_> = starts.captures_iter(text).filter_map(|found| Some((found.get(0)?.start(), found.get(1)?.as_str()))).collect();
+        let end = |i: usize| found.get(i).map_or(text.len(), |&(start, _)| start);
+        let functions = found.iter().enumerate().map(|(i, &(start, name))| (name, &text[start..end(i + 1)])).collect();
+        Module { head: &text[..end(0)], functions }
+    }
+
+    pub fn target(text: &str) -> Option<(Target, PtxVersion)> {
+        let word = |directive: &str| text.lines().find_map(|line| line.trim_start().strip_prefix(directive))?.split([' ', '\t', ',', '/']).find(|word| !word.is_empty());
+        Some((word(".target")?.parse().ok()?, word(".version")?.parse().ok()?))
+    }
+
+    /// The directives, one to a line, and the declarations.
+    fn split_head(&self) -> (String, Vec<String>) {
+        let head = without_comments(self.head);
+        let (directives, rest): (Vec<_>, Vec<_>) =
+            head.split_inclusive('\n').partition(|line| [".version", ".target", ".address_size"].iter().any(|word| line.starts_with(word)));
+        (directives.concat(), rest.concat().split_inclusive(";\n").map(String::from).collect())
+    }
+}
+
+fn without_comments(text: &str) -> String {
+    let code = text.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code).trim_end());
+    code.filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// Each of a batch's kernels as a module of its own, the same whatever else was in the batch.
+pub fn split(text: &str, count: usize) -> Vec<Result<String, Failure>> {
+    let module = Module::parse(text);
+    let (directives, declarations) = module.split_head();
+    let mut kernels = vec![Err(Failure::new(Stage::Llc, How::Crashed, "the tool emitted no kernel, and gave no error")); count];
+    let symbol = |declaration: &'_ str| declaration.split(['[', '(', ';', '=']).next()?.split_whitespace().last().map(String::from);
+    let declarations: Vec<_> = declarations.iter().map(|declaration| (symbol(declaration), declaration)).collect();
+    for (name, body) in module.functions {
+        let Some(kernel) = batch::named_in(name).first().and_then(|&index| kernels.get_mut(index)) else { continue };
+        let body = batch::unnumbered(&without_comments(body));
+        let body = pattern!(r"(\$L__BB|__local_depot)[0-9]+").replace_all(&body, "${1}0");
+        let used = declarations.iter().filter(|(symbol, _)| symbol.as_ref().is_none_or(|symbol| body.contains(symbol)));
+        *kernel = Ok([directives.as_str()].into_iter().chain(used.map(|(_, text)| text.as_str())).chain(["\n", &body]).collect());
+    }
+    kernels
+}
+
+/// Whether the text is one generated kernel, which can share a module with others.
+pub fn is_generated(text: &str) -> bool {
+    text.matches(".entry").count() == 1 && text.contains(&format!(".entry {KERNEL}(")) && !text.contains(".func")
+}
+
+/// One module with all these kernels, which have the same directives. Returns the lines before each kernel too.
+pub fn join(kernels: &[&str]) -> (Joined, Vec<usize>) {
+    let cut = |text: &str| text.find(".entry").and_then(|at| text[..at].rfind('\n')).map_or(0, |at| at + 1);
+    let heads: BTreeSet<_> = kernels.iter().map(|text| &text[..cut(text)]).collect();
+    let heads: Vec<_> = heads.into_iter().map(|head| Module { head, functions: Vec::new() }.split_head()).collect();
+    let mut joined = Joined::default();
+    heads.first().into_iter().for_each(|(directives, _)| joined.shared(directives));
+    heads.iter().flat_map(|(_, declarations)| declarations).collect::<BTreeSet<_>>().into_iter().for_each(|text| joined.shared(text));
+    for (i, text) in kernels.iter().enumerate() {
+        joined.kernel(&text[cut(text)..].replace(KERNEL, &batch::name(i)));
+    }
+    (joined, kernels.iter().map(|text| text[..cut(text)].lines().count()).collect())
+}

@@ -1,0 +1,126 @@
+//! The assembler.
+
+use crate::{
+    Failure, How, Runner,
+    batch::{self, Attempt},
+    pattern,
+    process::Invocation,
+    ptx::{self, Module},
+};
+use anyhow::{Result, bail};
+use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Twenty times cheaper. It can refuse a kernel but not pass one.
+    Parse,
+    Assemble,
+    /// Assembles, and keeps the machine code.
+    Cubin { optimise: bool },
+}
+
+/// A kernel in a batch's machine code.
+#[derive(Clone, Debug)]
+pub struct Cubin {
+    pub bytes: Arc<Vec<u8>>,
+    pub function: String,
+}
+
+pub type Assembled = Result<Option<Cubin>, Failure>;
+
+pub struct Ptxas {
+    path: PathBuf,
+    runner: Arc<Runner>,
+    pub version: String,
+    targets: Mutex<HashMap<(Target, PtxVersion), bool>>,
+}
+
+fn empty_kernel(target: Target, version: PtxVersion) -> String {
+    format!(".version {version}\n.target {target}\n.address_size 64\n.visible .entry {KERNEL}()\n{{\nret;\n}}\n")
+}
+
+impl Ptxas {
+    /// Fails unless the tool assembles an empty kernel.
+    pub fn open(path: &Path, runner: Arc<Runner>) -> Result<Ptxas> {
+        let Ok(path) = which::which(path) else { bail!("ptxas `{}` is no program", path.display()) };
+        let path = std::path::absolute(path)?;
+        let said = runner.run(Invocation { tool: &path, arguments: vec!["--version".into()], inputs: &[], outputs: &[], kernels: 1 })?;
+        let version = pattern!(r", V([\d.]+)").captures(&said.stdout).map_or("of unknown version".into(), |found| found[1].to_string());
+        let ptxas = Ptxas { path, runner, version, targets: Mutex::default() };
+        match ptxas.assemble(&[&empty_kernel(Target::plain(80), PtxVersion(70))], Depth::Assemble)?.remove(0) {
+            Ok(_) => Ok(ptxas),
+            Err(failure) => bail!("{} is broken: on an empty kernel, {}", ptxas.path.display(), failure.message),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether this release has the target and the version at all.
+    pub fn knows(&self, target: Target, version: PtxVersion) -> Result<bool> {
+        let known = || self.targets.lock().expect("no holder panics");
+        if let Some(&answer) = known().get(&(target, version)) {
+            return Ok(answer);
+        }
+        let answer = self.assemble(&[&empty_kernel(target, version)], Depth::Parse)?[0].is_ok();
+        Ok(*known().entry((target, version)).or_insert(answer))
+    }
+
+    /// Each module for the target that it names. Equal texts are assembled once.
+    pub fn assemble(&self, modules: &[&str], depth: Depth) -> Result<Vec<Assembled>> {
+        let mut first = HashMap::new();
+        let originals: Vec<usize> = modules.iter().enumerate().map(|(i, text)| *first.entry(*text).or_insert(i)).collect();
+        // Modules share a batch only if they declare their symbols alike.
+        let key = |text: &str| {
+            let head = text.split(".entry").next().unwrap_or_default();
+            let declarations: Vec<_> = head.lines().filter(|line| line.starts_with(".extern") && !line.ends_with(" 1024 .b8 arena[];")).collect();
+            Some((Module::target(text), declarations.concat())).filter(|_| ptx::is_generated(text))
+        };
+        let distinct = (0..modules.len()).filter(|&i| originals[i] == i).map(|i| (i, key(modules[i])));
+        let attempt = |batch: &[usize]| self.attempt(&batch.iter().map(|&i| modules[i]).collect::<Vec<_>>(), depth);
+        let answers: HashMap<_, _> = batch::answer(distinct, attempt)?.into_iter().collect();
+        Ok(originals.iter().map(|i| answers[i].result.clone()).collect())
+    }
+
+    pub(crate) fn architecture(target: Target) -> String {
+        // ptxas has dropped the chips before sm_75, but assembles their PTX for later ones.
+        format!("-arch={}", target.assembled_as().max(Target::plain(75)))
+    }
+
+    fn attempt(&self, modules: &[&str], depth: Depth) -> Result<Attempt<Option<Cubin>>> {
+        let alone = !ptx::is_generated(modules[0]);
+        let (joined, skipped) = if alone { Default::default() } else { ptx::join(modules) };
+        let architecture = Ptxas::architecture(Module::target(modules[0]).map_or(Target::plain(75), |(target, _)| target));
+        let mut arguments = vec![if depth == Depth::Parse { architecture.replace("sm_", "compute_") } else { architecture }];
+        arguments.extend((depth == Depth::Cubin { optimise: false }).then(|| "-O0".into()));
+        // A user's module may call functions that another one defines.
+        arguments.extend((alone && modules[0].contains(".func") && depth == Depth::Assemble).then(|| "--compile-only".into()));
+        arguments.extend(["input.ptx", "-o", "output.cubin"].map(String::from));
+        let text = if alone { modules[0] } else { &joined.text };
+        let outputs: &[&str] = if matches!(depth, Depth::Cubin { .. }) { &["output.cubin"] } else { &[] };
+        let inputs = &[("input.ptx", text.as_bytes())];
+        let mut output = self.runner.run(Invocation { tool: &self.path, arguments, inputs, outputs, kernels: modules.len() })?;
+
+        let Some(mut failure) = output.failure(Stage::Ptxas) else {
+            let bytes = output.files.pop().flatten().map(|bytes| Arc::new(bytes.into_vec()));
+            let cubin = |i| Ok(bytes.clone().map(|bytes| Cubin { bytes, function: batch::name(i) }));
+            return Ok(Attempt::settled((0..modules.len()).map(cubin), output.fresh));
+        };
+        // It reports every bad instruction with its line, which settles all those kernels at once.
+        let mut messages = vec![String::new(); modules.len()];
+        for found in pattern!(r"(?m)^ptxas input\.ptx, line (\d+); (?:error|fatal) *: (.*)").captures_iter(&output.stderr) {
+            if let Some((kernel, line)) = found[1].parse().ok().and_then(|line| joined.locate(line)).filter(|_| failure.how == How::Refused) {
+                messages[kernel] += &format!("line {}: {}\n", line + skipped[kernel], batch::unnumbered(&found[2]));
+            }
+        }
+        let answers = messages.iter().map(|message| (!message.is_empty()).then(|| Err(Failure::new(Stage::Ptxas, How::Refused, message))));
+        failure.message = batch::unnumbered(&failure.message);
+        Ok(Attempt { answers: answers.collect(), failure: Some(failure), suspects: batch::named_in(&output.stderr), fresh: output.fresh })
+    }
+}

@@ -1,0 +1,91 @@
+//! The commands that take one unit through a toolchain, for people to run without this project.
+
+use crate::{
+    Ptxas, Toolchain, Unit,
+    folder::{Folder, LOWER, SHORT_POINTER_FLAGS, TRANSLATE},
+    locate::Kind,
+    wheel,
+};
+use anyhow::Result;
+use nvconform_isa::{Layer, Source, Stage};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The kernel in the toolchain's own syntax.
+    pub source: String,
+    /// Commands in the style of LLVM's tests, for `source` as `%s`.
+    pub run_lines: Vec<String>,
+    /// The files that the steps start from, by name.
+    pub files: Vec<(String, String)>,
+    /// The last leaves `output.ptx` assembled.
+    pub steps: Vec<Step>,
+}
+
+/// A shell command, in which `$TOOLS` is the toolchain's folder, and `$PTXAS` and `$LLVM_AS` are programs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub stage: Stage,
+    pub command: String,
+}
+
+fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).expect("arguments have no NUL")
+}
+
+impl Toolchain {
+    /// `verifier_only` asks for the form in which the verifier sees the target, which no translator takes.
+    pub fn recipe(&self, unit: &Unit, verifier_only: bool) -> Result<Recipe> {
+        let layer = unit.source.layer;
+        let plain = if layer == Layer::Mlir { self.custom_form(&unit.source)? } else { unit.source.text() };
+        let as_source = Source { layer, declarations: Vec::new(), body: plain.clone(), whole: true };
+        let targeted = verifier_only && unit.check_target;
+        let source = if targeted { unit.in_gpu_module("module", &as_source) } else { plain };
+
+        let upstream = Folder { llc: "llc".into(), opt: None, mlir: None, short_pointer_flag: Some(SHORT_POINTER_FLAGS[0]) };
+        let target = if let Kind::Folder(folder) = &self.kind { folder } else { &upstream }.target_arguments(unit).join(" ");
+        let mut tools = Vec::new();
+        if layer == Layer::Mlir {
+            tools.push(if unit.lower && !verifier_only { (Stage::Lower, format!("mlir-opt {LOWER}"), "lowered.mlir") } else { (Stage::MlirVerify, "mlir-opt".into(), "verified.mlir") });
+            tools.push((Stage::Translate, format!("mlir-translate {TRANSLATE}"), "translated.ll"));
+        }
+        tools.extend(unit.optimise.then(|| (Stage::Opt, format!("opt -O2 -S {target}"), "optimised.ll")));
+        tools.extend((layer != Layer::Ptx).then(|| (Stage::Llc, format!("llc {target}"), "output.ptx")));
+        tools.truncate(if verifier_only { 1 } else { tools.len() });
+
+        let architecture = Ptxas::architecture(unit.target);
+        let commands = tools.iter().enumerate().map(|(i, (_, command, _))| if i == 0 { format!("{command} < %s") } else { command.clone() });
+        let mut run_lines = vec![commands.collect::<Vec<_>>().join(" | ") + if verifier_only { "" } else { " -o %t.ptx" }];
+        run_lines.extend((!verifier_only).then(|| format!("ptxas {architecture} -c %t.ptx -o %t.cubin")));
+        if layer == Layer::Ptx {
+            run_lines = vec![format!("ptxas {architecture} -c %s -o %t.cubin")];
+        }
+
+        let first = if layer == Layer::Ptx { "output.ptx".into() } else { format!("input.{layer}") };
+        let (mut files, mut steps) = (vec![(first.clone(), source.clone())], Vec::new());
+        let mut step = |stage, command| steps.push(Step { stage, command });
+        match &self.kind {
+            Kind::Wheel(_) if layer == Layer::Mlir && verifier_only => step(Stage::MlirVerify, "\"$TOOLS\"/iree-opt input.mlir".into()),
+            Kind::Wheel(_) if layer != Layer::Ptx => {
+                let wrapped = ("input.mlir".to_string(), wheel::wrap(unit, std::iter::once(&as_source)).text);
+                files.retain(|(name, _)| *name != wrapped.0);
+                files.push(wrapped);
+                if layer == Layer::Llvm {
+                    step(Stage::LlvmVerify, format!("\"$LLVM_AS\" {}", wheel::ASSEMBLE.join(" ")));
+                }
+                step(Stage::Llc, format!("\"$TOOLS\"/iree-opt {} && mv {} output.ptx", quoted(&wheel::arguments(unit)), wheel::PTX));
+            }
+            _ => {
+                let mut input = first.as_str();
+                for (stage, command, output) in &tools {
+                    step(*stage, format!("\"$TOOLS\"/{command} {input} -o {output}"));
+                    input = output;
+                }
+            }
+        }
+        if !verifier_only {
+            step(Stage::Ptxas, format!("\"$PTXAS\" {architecture} -c output.ptx -o output.cubin"));
+        }
+        Ok(Recipe { source, run_lines, files, steps })
+    }
+}
