@@ -1,0 +1,40 @@
+//! The oracles, and everything between a list of cases and `results.json`. It names no family.
+
+mod campaign;
+mod case;
+mod check;
+mod compare;
+mod container;
+mod evidence;
+pub mod files;
+pub mod fuzz;
+pub mod hardware;
+mod judge;
+mod known;
+mod lab;
+mod legality;
+mod meaning;
+mod minimise;
+mod picture;
+mod replay;
+pub mod results;
+mod run;
+mod signature;
+mod sweep;
+mod tally;
+mod text;
+mod triage;
+mod verdict;
+
+pub use campaign::{Campaign, Progress};
+pub use case::{Case, CaseFile};
+pub use check::{Checked, UserFile};
+pub use compare::{Diff, merge};
+pub use judge::{Judged, Sampling, Trial};
+pub use known::Known;
+pub use lab::{Bench, Lab};
+pub use meaning::Checker;
+pub use replay::Corpus;
+pub use run::{RunOptions, Shard};
+pub use signature::Signature;
+pub use verdict::{Kind, Standing, Verdict};

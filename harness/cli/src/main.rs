@@ -1,1 +1,34 @@
-fn main(){}
+//! The command line.
+
+mod arguments;
+mod commands;
+mod explain;
+mod progress;
+mod summary;
+mod toolchains;
+
+use clap::Parser;
+use nvconform_toolchain::{Interrupted, interrupt, is_interrupted};
+use std::process::ExitCode;
+
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// `git bisect run` skips a commit on this status.
+const CANNOT_JUDGE: u8 = 125;
+
+fn main() -> ExitCode {
+    let cli = arguments::Cli::parse();
+    let bisecting = matches!(cli.command, arguments::Command::Replay { bisect: true, .. });
+    // The first signal lets the children be ended and the results be written. The second does not wait.
+    let stop = || if is_interrupted() { std::process::exit(INTERRUPTED.into()) } else { interrupt() };
+    let status = ctrlc::set_handler(stop).map_err(Into::into).and_then(|()| commands::run(cli));
+    ExitCode::from(status.unwrap_or_else(|error| {
+        if error.is::<Interrupted>() {
+            eprintln!("nvconform: interrupted");
+            return INTERRUPTED;
+        }
+        eprintln!("nvconform: {}", summary::printable(&format!("{error:#}")));
+        if bisecting { CANNOT_JUDGE } else { BAD_INPUT }
+    }))
+}

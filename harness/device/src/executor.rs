@@ -1,6 +1,6 @@
 //! Gives every case an outcome, whichever of them fault.
 
-use crate::{Code, Connection, Gpu};
+use crate::{Code, Connection, Gpu, Worker};
 use anyhow::Result;
 use nvconform_isa::{Launch, Outcome, TensorMap};
 
@@ -31,6 +31,12 @@ impl Executor {
     pub fn new(connect: impl Fn() -> Result<Box<dyn Connection>> + Send + 'static) -> Result<Executor> {
         let connection = connect()?;
         Ok(Executor { gpu: connection.gpu().clone(), connection: Some(connection), connect: Box::new(connect), faults: 0 })
+    }
+
+    /// With the driver in a process that runs [`serve`](crate::serve).
+    pub fn in_worker(program: std::path::PathBuf, arguments: &[&str]) -> Result<Executor> {
+        let command = duct::cmd(program, arguments);
+        Executor::new(move || Ok(Box::new(Worker::start(&command)?)))
     }
 
     pub fn gpu(&self) -> &Gpu {

@@ -10,7 +10,8 @@ mod worker;
 
 pub use cuda::Cuda;
 pub use executor::{Executor, MOST_FAULTS};
-pub use worker::{Worker, serve};
+pub use worker::serve;
+use worker::Worker;
 
 use anyhow::Result;
 use nvconform_isa::{Launch, MAP_BYTES, TensorMap, Trap, launch::Shape};

@@ -113,6 +113,11 @@ impl Kernel {
         self.choices().flag("short")
     }
 
+    /// Whether it has the code to run on data.
+    pub fn runs(&self) -> bool {
+        self.around() != Around::Bare
+    }
+
     pub fn class(&self) -> Class {
         classify(&self.rules(), self.choices(), self.target, self.version)
     }

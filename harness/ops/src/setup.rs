@@ -8,7 +8,7 @@ use crate::{
 };
 use nvconform_isa::{
     Element, Fill, Launch, Named, Pattern, Target, TensorMap,
-    launch::{Buffer, GUARD, Role, Shape, Slot, map_offset},
+    launch::{Buffer, GUARD, Role, SLOTS, Shape, Slot, map_offset},
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,23 @@ pub struct Interface {
     pub(crate) pins: Vec<(Name, i64)>,
     /// How often the op under test runs.
     pub(crate) repeats: u32,
+}
+
+impl Interface {
+    /// Whether every operand comes from the record.
+    pub fn pins_nothing(&self) -> bool {
+        self.pins.is_empty()
+    }
+
+    /// Whether one that was read from a file can describe a kernel.
+    pub fn is_plausible(&self) -> bool {
+        matches!((self.threads, self.blocks, self.repeats), (32 | 64 | 128, 1..=2, 1..=2)) && self.slots.len() <= SLOTS
+    }
+
+    /// A cache policy that `createpolicy` did not make has no documented effect, so no GPU gets one.
+    pub fn is_safe_on_gpu(&self) -> bool {
+        self.pins.iter().all(|(name, value)| name.stem != "hint" || CACHE_POLICIES.contains(value))
+    }
 }
 
 /// Makes launches for one kernel.
@@ -58,6 +75,11 @@ impl Generator {
     /// Makes data that breaks one run-time rule, where the family has any.
     pub fn trapping(self) -> Generator {
         Generator { traps: true, ..self }
+    }
+
+    /// For a kernel that was compiled earlier, and stored with this interface.
+    pub fn with_interface(self, interface: Interface) -> Generator {
+        Generator { interface, ..self }
     }
 
     /// Keeps to the data that a GPU for this target has.
@@ -111,7 +133,7 @@ pub struct Setup<'a> {
     launch: Launch,
 }
 
-/// The cache policies that `createpolicy` gives for evict-normal, evict-first and evict-last. A GPU gets no others.
+/// The cache policies that `createpolicy` gives for evict-normal, evict-first and evict-last.
 pub const CACHE_POLICIES: [i64; 3] = [0x1000 << 48, 0x12F0 << 48, 0x14F0 << 48];
 
 /// Shared bytes after the staged ones, for barriers and the like.

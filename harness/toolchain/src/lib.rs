@@ -30,12 +30,15 @@ pub use ptx::Module as PtxModule;
 pub use ptxas::{Assembled, Cubin, Depth, Ptxas};
 pub use recipe::{Recipe, Step};
 
+#[doc(hidden)]
+pub use regex;
+
 /// A regular expression that is compiled on first use.
+#[macro_export]
 macro_rules! pattern {
     ($text:literal) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"));
+        static PATTERN: std::sync::LazyLock<$crate::regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::regex::Regex::new($text).expect("the pattern is valid"));
         &*PATTERN
     }};
 }
-use pattern;

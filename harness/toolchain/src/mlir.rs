@@ -7,7 +7,7 @@ use crate::{
     process::{Ending, Invocation, Output},
 };
 use anyhow::Result;
-use nvconform_isa::{KERNEL, Source, Stage};
+use nvconform_isa::{Source, Stage};
 use std::collections::BTreeSet;
 
 pub(crate) const GENERIC: &str = "--mlir-print-op-generic";
@@ -60,8 +60,8 @@ pub(crate) fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before
     let declarations: BTreeSet<_> = sources.clone().flat_map(|source| &source.declarations).collect();
     declarations.into_iter().for_each(|line| joined.shared(&format!("{line}\n")));
     for (i, source) in sources.enumerate() {
-        let (from, to) = if source.whole { ("", String::new()) } else { (KERNEL, batch::name(i)) };
-        joined.kernel(&source.body.replacen(from, &to, 1));
+        let own_name = pattern!(r"(?-u:\b)kernel(?-u:\b)");
+        joined.kernel(&if source.whole { source.body.as_str().into() } else { own_name.replace(&source.body, batch::name(i)) });
     }
     joined.shared(after);
     joined

@@ -35,9 +35,10 @@ fn quoted(words: &[String]) -> String {
 
 impl Toolchain {
     /// `verifier_only` asks for the form in which the verifier sees the target, which no translator takes.
-    pub fn recipe(&self, unit: &Unit, verifier_only: bool) -> Result<Recipe> {
+    /// For a `misprint` the steps print the source, parse that, and compare.
+    pub fn recipe(&self, unit: &Unit, verifier_only: bool, misprint: bool) -> Result<Recipe> {
         let layer = unit.source.layer;
-        let plain = if layer == Layer::Mlir { self.custom_form(&unit.source)? } else { unit.source.text() };
+        let plain = if layer == Layer::Mlir && !misprint { self.custom_form(&unit.source)? } else { unit.source.text() };
         let as_source = Source { layer, declarations: Vec::new(), body: plain.clone(), whole: true };
         let targeted = verifier_only && unit.check_target;
         let source = if targeted { unit.in_gpu_module("module", &as_source) } else { plain };
@@ -65,6 +66,15 @@ impl Toolchain {
         let (mut files, mut steps) = (vec![(first.clone(), source.clone())], Vec::new());
         let mut step = |stage, command| steps.push(Step { stage, command });
         match &self.kind {
+            _ if misprint => {
+                let round_trip = |tool: &str, input: &str, stem: &str| {
+                    let generic = "--mlir-print-op-generic";
+                    [format!("{tool} {generic} {input} -o {stem}.before"), format!("{tool} {input} | {tool} {generic} | diff {stem}.before -")]
+                };
+                run_lines = round_trip("mlir-opt", "%s", "%t").into();
+                let tool = format!("\"$TOOLS\"/{}", self.mlir_tool()?.file_name().unwrap_or_default().display());
+                step(Stage::MlirVerify, round_trip(&tool, "input.mlir", "output").join(" && "));
+            }
             Kind::Wheel(_) if layer == Layer::Mlir && verifier_only => step(Stage::MlirVerify, "\"$TOOLS\"/iree-opt input.mlir".into()),
             Kind::Wheel(_) if layer != Layer::Ptx => {
                 let wrapped = ("input.mlir".to_string(), wheel::wrap(unit, std::iter::once(&as_source)).text);

@@ -1,0 +1,222 @@
+//! What the fuzz targets call, and the seeded tests too.
+//!
+//! An input is one byte for the family, one for each dimension, and two for each choice of data. Every input of any
+//! length is a case, and changing a byte changes one thing about it.
+
+use crate::{
+    Campaign, Case, CaseFile, Checker, Judged, Known, Lab, RunOptions, Sampling, Trial, Verdict,
+    hardware::{self, Bundle, Recording},
+    judge::stable_hash,
+    meaning::{Reference, parse_compiled},
+    results::{Finding, Results},
+};
+use anyhow::{Context, Result};
+use arbitrary::Unstructured;
+use nvconform_device::Executor;
+use nvconform_emulator::{Machine, Program, Run};
+use nvconform_isa::Stage;
+use nvconform_ops::{Entropy, Generator, Kernel, Query, Route};
+use nvconform_toolchain::{Home, Limits, Runner};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::{LazyLock, Mutex},
+    time::{Duration, Instant},
+};
+
+const KERNEL_BYTES: usize = 21;
+
+/// The length past which an input's bytes go unread.
+pub const INPUT_BYTES: usize = KERNEL_BYTES + Generator::ENTROPY_BYTES;
+
+/// Results are written this often, and at each new finding.
+const SAVE_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Kernels that `execute` keeps ready for each family.
+const POOL_PER_FAMILY: usize = 48;
+
+fn split(input: &[u8]) -> (&[u8], &[u8]) {
+    input.split_at(input.len().min(KERNEL_BYTES))
+}
+
+/// The case that the `compile` target makes of an input.
+pub fn compile_case(input: &[u8]) -> Option<Trial> {
+    static QUERIES: LazyLock<Vec<Query>> = LazyLock::new(Query::everything);
+    let ((head, data), queries) = (split(input), &*QUERIES);
+    let mut head = Unstructured::new(head);
+    let kernel = queries[usize::from(head.arbitrary::<u8>().ok()?) % queries.len()].arbitrary(&mut head)?;
+    Some(with_data(kernel, data))
+}
+
+fn with_data(kernel: Kernel, bytes: &[u8]) -> Trial {
+    Trial { kernel, data: kernel.runs().then(|| kernel.generator(kernel.program().interface).record(Entropy::Bytes(bytes)).data()) }
+}
+
+/// The kernels of `execute`: the same for every toolchain, so that an input means the same everywhere.
+fn pool() -> &'static [Kernel] {
+    static POOL: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
+        let of_family = |query: Query| {
+            let usual = |kernel: &Kernel| kernel.runs() && !kernel.short_pointers() && kernel.route() != Route::Legacy && kernel.essentials().iter().all(|(axis, _)| *axis != "target");
+            let mut kernels: Vec<_> = query.plan(0).into_iter().filter(usual).collect();
+            kernels.sort_by_cached_key(|kernel| stable_hash(&kernel.to_string()));
+            kernels.into_iter().take(POOL_PER_FAMILY)
+        };
+        Query::everything().into_iter().flat_map(of_family).collect()
+    });
+    &POOL
+}
+
+fn pool_index(input: &[u8]) -> usize {
+    usize::from(Unstructured::new(input).arbitrary::<u16>().unwrap_or(0)) % pool().len()
+}
+
+/// The case that the `execute` target makes of an input.
+pub fn execute_case(input: &[u8]) -> Trial {
+    with_data(pool()[pool_index(input)], split(input).1)
+}
+
+/// A kernel of the pool, compiled.
+struct Ready {
+    judged: Judged,
+    reference: Reference,
+    compiled: Program,
+    generator: Generator,
+}
+
+pub struct Fuzzer {
+    lab: Lab,
+    campaign: Campaign,
+    ready: Vec<Option<Ready>>,
+    checker: Checker,
+    gpu: Option<Mutex<Executor>>,
+    /// For the GPU, by kernel.
+    bundles: BTreeMap<Kernel, Bundle>,
+    reported: BTreeSet<String>,
+    saved: Instant,
+}
+
+impl Fuzzer {
+    /// From `NVCONFORM_TOOLCHAIN`, `NVCONFORM_PTXAS`, `NVCONFORM_KNOWN` and `NVCONFORM_OUT`.
+    pub fn from_environment(target: &str) -> Result<Fuzzer> {
+        let path = |name| std::env::var_os(name).map(PathBuf::from);
+        let (home, names) = (Home::from_environment()?, Vec::from_iter(std::env::var("NVCONFORM_TOOLCHAIN").ok()));
+        // Single random kernels would only push useful results out of the cache.
+        let runner = Runner::new(Limits::default(), (target == "execute").then(|| home.results()));
+        let mut known = Known::built_in();
+        path("NVCONFORM_KNOWN").into_iter().try_for_each(|list| Known::read(&list).map(|list| known.extend(list)))?;
+        let out = path("NVCONFORM_OUT").unwrap_or_else(|| Path::new("nvconform-out").join(format!("fuzz-{target}")));
+        Fuzzer::new(Lab::open(&names, path("NVCONFORM_PTXAS").as_deref(), &home, runner)?, target, known, &out)
+    }
+
+    pub fn new(lab: Lab, target: &str, known: Known, out: &Path) -> Result<Fuzzer> {
+        let mut campaign = Campaign::new(&format!("fuzz-{target}"), known, out, ())?;
+        campaign.use_lab(&lab);
+        campaign.use_options(&RunOptions::default());
+        Ok(Fuzzer { lab, campaign, ready: Vec::new(), checker: Checker::default(), gpu: None, bundles: BTreeMap::new(), reported: BTreeSet::new(), saved: Instant::now() })
+    }
+
+    /// `execute` then runs on this GPU too.
+    pub fn with_gpu(self, gpu: Option<Executor>) -> Fuzzer {
+        Fuzzer { gpu: gpu.map(Mutex::new), ..self }
+    }
+
+    /// Takes one kernel through the whole pipeline. `feature` hears a number for each thing that the compilers did.
+    pub fn compile(&mut self, input: &[u8], mut feature: impl FnMut(u64)) -> Result<Vec<Finding>> {
+        let Some(trial) = compile_case(input) else { return Ok(Vec::new()) };
+        let bench = self.lab.benches().next().context("there is no toolchain")?;
+        let judged = bench.judge(&[trial], Sampling { seed: 0, scale: 0 })?.remove(0);
+        let op = judged.kernel.op();
+        let said = match &judged.verdict {
+            Verdict::Refused(_, message) => crate::legality::gist(message).replace(|c: char| c.is_ascii_digit(), ""),
+            verdict => verdict.to_string(),
+        };
+        feature(stable_hash(&format!("{op} {:?} {said}", judged.verdict.stage())));
+        let opcodes = judged.ptx.iter().flat_map(|ptx| ptx.lines()).filter_map(|line| line.split_whitespace().find(|word| !word.starts_with('@')));
+        opcodes.filter(|opcode| opcode.starts_with(|c: char| c.is_ascii_lowercase())).for_each(|opcode| feature(stable_hash(opcode)));
+        self.conclude(&judged)
+    }
+
+    /// Compiles the pool. `execute` does so at its first input; a fuzz target calls this before the clock starts.
+    pub fn warm_up(&mut self) -> Result<()> {
+        let bench = self.lab.benches().next().context("there is no toolchain")?;
+        let trials: Vec<_> = pool().iter().copied().map(Trial::from).collect();
+        let ready = |judged: Judged| {
+            let compiled = parse_compiled(judged.ptx.as_deref().filter(|_| judged.verdict.failure().is_none_or(|fail| fail.seen == Stage::Emulator))?).ok()?;
+            let (reference, generator) = (Reference::parse(judged.reference.to_string()).ok()?, judged.kernel.generator(judged.kernel.program().interface));
+            Some(Ready { judged, reference, compiled, generator })
+        };
+        let judged = bench.judge(&trials, Sampling { seed: 0, scale: 0 })?;
+        self.campaign.tally.totals.kernels += judged.iter().filter(|judged| judged.work.compiled).count() as u64;
+        self.ready = judged.into_iter().map(ready).collect();
+        Ok(())
+    }
+
+    /// Runs one data set on a kernel that is already compiled.
+    pub fn execute(&mut self, input: &[u8]) -> Result<Vec<Finding>> {
+        if self.ready.is_empty() {
+            self.warm_up()?;
+        }
+        let Some(Ready { judged, reference, compiled, generator }) = &mut self.ready[pool_index(input)] else { return Ok(Vec::new()) };
+        let (entropy, checker) = (Entropy::Bytes(split(input).1), &mut self.checker);
+        let launch = generator.launch(entropy);
+        let mut verdict = checker.expect(&reference.program, &launch).and_then(|()| checker.compare(reference, compiled, &launch)).err().unwrap_or(Verdict::Pass(Stage::Emulator));
+        if let Verdict::Fail(fail) = &mut verdict {
+            fail.data = Some(generator.record(entropy).data());
+        }
+        let work = crate::judge::Work { executions: 1, changing: checker.changes_memory().into(), assumed: checker.expected.assumed, ..Default::default() };
+        let mut brief = Judged { kernel: judged.kernel, verdict, work, unit: None, ir: None, ptx: None, reference: judged.reference.clone() };
+        if let (Some(gpu), Verdict::Pass(_)) = (&self.gpu, &brief.verdict) {
+            let bench = self.lab.benches().next().context("there is no toolchain")?;
+            brief.ptx = judged.ptx.clone();
+            let ran = hardware::run_input(bench, gpu, &mut self.bundles, &mut brief, split(input).1)?;
+            self.campaign.add_hardware(ran);
+        }
+        self.conclude(&brief)
+    }
+
+    /// Counts the verdict, and returns the findings that are neither known nor reported before.
+    fn conclude(&mut self, judged: &Judged) -> Result<Vec<Finding>> {
+        let bench = self.lab.benches().next().context("there is no toolchain")?;
+        self.campaign.record(&bench.toolchain.name, judged);
+        let failure = judged.verdict.failure();
+        self.campaign.triage(bench, failure.filter(|fail| fail.seen != Stage::Hardware).map(|fail| (judged.kernel, fail.clone())).into_iter().collect())?;
+        let fresh = self.campaign.tally.findings().filter(|finding| failure.is_some() && !finding.known && self.reported.insert(finding.id.clone()));
+        let fresh: Vec<_> = fresh.cloned().collect();
+        if !fresh.is_empty() || self.saved.elapsed() > SAVE_INTERVAL {
+            self.save()?;
+        }
+        Ok(fresh)
+    }
+
+    /// libFuzzer ends without notice, so every save is a complete one.
+    pub fn save(&mut self) -> Result<Results> {
+        self.saved = Instant::now();
+        self.campaign.save(true)
+    }
+
+    pub fn out(&self) -> &Path {
+        self.campaign.out()
+    }
+}
+
+/// Gives the bytes to every reader, and runs whatever parses as PTX. None of that may panic or hang.
+pub fn parse(input: &[u8]) {
+    // The checksum would stop every mutation, so the bytes also go in as a frame's contents.
+    let framed = |what: &str| [format!("nvconform {what} 1\n").into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat();
+    _ = (Bundle::parse(input), Bundle::parse(&framed("bundle")), Recording::parse(input), Recording::parse(&framed("recording")));
+    let Ok(text) = str::from_utf8(input) else { return };
+    _ = Known::parse(text);
+    if let Ok(results) = Results::parse(text) {
+        _ = crate::Diff::between(&results, &results);
+        _ = crate::merge(vec![results], true);
+    }
+    if let Ok(file @ CaseFile { case: Case::Generated { .. }, .. }) = CaseFile::parse(text) {
+        assert!(CaseFile::parse(&file.to_toml()).is_ok(), "a case that was read does not read back");
+    }
+    if let Ok(program) = Program::parse(text) {
+        let kernel: Kernel = "tma.load:rank=2".parse().expect("the kernel exists");
+        let (launch, mut initial) = (kernel.generator(kernel.program().interface).launch(Entropy::Bytes(&[])), Vec::new());
+        launch.write_initial(&mut initial);
+        Machine::default().run(&program, &launch, &initial, &mut Run::default());
+    }
+}

@@ -1,0 +1,76 @@
+//! The legality oracle: what each stage did, against what the ISA's rules demand.
+//!
+//! It is sound as far as the rules are right, and the judge checks those against ptxas on the reference.
+
+use crate::{Kind, Verdict};
+use nvconform_isa::{Layer, Stage};
+use nvconform_ops::{Broken, Class};
+use nvconform_toolchain::{Failure, How};
+
+pub const REFUSED_PTX: &str = "a valid form";
+
+/// What a failure means whatever the rules say, if it does.
+pub fn death(failure: &Failure) -> Option<Verdict> {
+    let rule = match failure.how {
+        How::Unreadable => return Some(Verdict::NotRun(format!("llvm-21's llvm-as cannot read the IR: {}", failure.message))),
+        How::Hung => "hangs",
+        How::Crashed => "dies",
+        _ => return None,
+    };
+    Some(Verdict::fail(Kind::Crash, failure.stage, rule, failure.stage, &failure.message))
+}
+
+/// The first line of a diagnostic, without where it points.
+pub fn gist(message: &str) -> String {
+    let line = message.lines().next().unwrap_or_default();
+    line.split_once("error: ").map_or(line, |(_, gist)| gist).into()
+}
+
+/// `failure` is the first stage's, up to ptxas, that did not take the kernel. `limit` is one that the lowering declares.
+pub fn judge(class: &Class, limit: Option<&str>, failure: Option<&Failure>) -> Verdict {
+    if let Class::IllFormed(broken) = class {
+        return ill_formed(broken, failure);
+    }
+    let Some(failure @ &Failure { stage, how, ref message }) = failure else {
+        return match class {
+            Class::WrongTarget(unmet) => {
+                let message = "every stage takes it, though ptxas refuses the reference, so part of the op is dropped";
+                Verdict::fail(Kind::WrongCode, Stage::Llc, format!("it compiles for {unmet}"), Stage::Ptxas, message)
+            }
+            _ => Verdict::Pass(Stage::Ptxas),
+        };
+    };
+    let finding = |kind, blamed, rule: &str| Verdict::fail(kind, blamed, rule, stage, message);
+    match (class, how, stage) {
+        _ if let Some(verdict) = death(failure) => verdict,
+        (_, How::InvalidIr, _) => finding(Kind::Crash, stage, "makes invalid IR"),
+        (_, How::Refused, Stage::Lower | Stage::Translate) => Verdict::Unsupported(format!("{stage} declines: {}", gist(message))),
+        (_, How::Refused, Stage::MlirVerify) if let Some(limit) = limit => Verdict::Unsupported(limit.into()),
+        (Class::BadConstant, _, Stage::Ptxas) => Verdict::Pass(Stage::Llc),
+        (Class::WrongTarget(unmet), _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, &unmet.to_string()),
+        (_, _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, REFUSED_PTX),
+        (Class::Valid, How::Refused, _) => finding(Kind::OverStrict, stage, REFUSED_PTX),
+        (Class::Valid, _, _) => finding(Kind::Crash, stage, "dies"),
+        _ => Verdict::Refused(stage, message.clone()),
+    }
+}
+
+fn ill_formed(broken: &Broken, failure: Option<&Failure>) -> Verdict {
+    let verifier = broken.layer.verifier();
+    let hole = |seen, message: &str| Verdict::fail(Kind::VerifierHole, verifier, &broken.rule, seen, message);
+    let Some(failure @ &Failure { stage, how, ref message }) = failure else {
+        return if broken.tolerable { Verdict::Pass(Stage::Ptxas) } else { hole(Stage::Ptxas, "every stage takes it, so the wrong part is silently dropped") };
+    };
+    // A call written in MLIR meets LLVM's verifier inside the translator.
+    let at_verifier = stage == verifier || (broken.layer == Layer::Llvm && stage < verifier);
+    match how {
+        How::Unreadable => death(failure).expect("it is no verdict of the rules"),
+        How::Refused | How::InvalidIr if at_verifier => Verdict::Refused(verifier, message.clone()),
+        _ if at_verifier => {
+            let rule = format!("{} on {}", if how == How::Hung { "hangs" } else { "dies" }, broken.rule);
+            Verdict::fail(Kind::Crash, verifier, rule, stage, message)
+        }
+        How::Refused if broken.tolerable && stage <= Stage::Translate => Verdict::Unsupported(format!("{stage} declines: {}", gist(message))),
+        _ => hole(stage, message),
+    }
+}

@@ -1,0 +1,212 @@
+//! Functions that come as text, without rules or a reference: a user's own, and those of the sweep.
+//!
+//! Only what needs no semantics is judged: no stage may die, what a verifier passes must translate to valid IR, and
+//! what the back end emits ptxas must accept. Any refusal counts as right, unless later stages contradict it.
+
+use crate::{
+    Bench, Campaign, Case, Kind, Signature, Verdict, legality,
+    results::{Evidence, Finding},
+    tally::Place,
+};
+use anyhow::Result;
+use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
+use nvconform_toolchain::{Depth, Failure, How, Missing, Unit};
+use serde::{Deserialize, Serialize};
+
+/// Each round of minimising compiles the function once for each of its ops, so a longer one is left as it is.
+const MOST_OPS: usize = 256;
+
+named! {
+    /// What else is known of a function.
+    pub enum Expectation {
+        Nothing = "nothing",
+        /// Some stage must refuse it.
+        Refusal = "refusal",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TextCase {
+    /// The op or intrinsic, or else the function.
+    pub op: String,
+    pub layer: Layer,
+    pub target: Target,
+    pub ptx: PtxVersion,
+    #[serde(default)]
+    pub optimise: bool,
+    #[serde(default)]
+    pub short_pointers: bool,
+    /// Whether MLIR's verifier is told the target.
+    #[serde(default)]
+    pub check_target: bool,
+    pub expect: Expectation,
+    #[serde(default)]
+    pub declarations: Vec<String>,
+    pub body: String,
+}
+
+impl TextCase {
+    pub fn unit(&self) -> Unit {
+        // A function with the generated name, and nothing beside it, can share a batch.
+        let generated = ["llvm.func ptx_kernelcc @kernel(", "define ptx_kernel void @kernel("].iter().any(|start| self.body.starts_with(start));
+        let whole = !generated || self.body.matches("\n}").count() != 1 || self.declarations.iter().any(|line| line.contains('\n'));
+        let source = Source { layer: self.layer, declarations: self.declarations.clone(), body: self.body.clone(), whole };
+        let Self { optimise, short_pointers, check_target, .. } = *self;
+        Unit { optimise, short_pointers, check_target, round_trip: true, ..Unit::new(source, self.target, self.ptx) }
+    }
+}
+
+pub struct TextJudged {
+    pub verdict: Verdict,
+    /// The way that the verdict is about.
+    pub unit: Unit,
+    pub ir: Option<String>,
+    pub ptx: Option<String>,
+    pub fresh: bool,
+}
+
+pub fn misprinted(how: String) -> Verdict {
+    Verdict::fail(Kind::WrongCode, Stage::MlirVerify, "its printed form does not parse back", Stage::MlirVerify, how)
+}
+
+fn judge(expect: Expectation, unit: &Unit, failure: Option<&Failure>) -> Verdict {
+    let verifier = unit.source.layer.verifier();
+    let Some(failure @ &Failure { stage, how, ref message }) = failure else {
+        return match expect {
+            Expectation::Refusal => Verdict::fail(Kind::VerifierHole, verifier, "an error that its test expects", Stage::Ptxas, "every stage takes it"),
+            Expectation::Nothing => Verdict::Pass(Stage::Ptxas),
+        };
+    };
+    match (how, stage) {
+        _ if let Some(verdict) = legality::death(failure) => verdict,
+        (How::InvalidIr, _) => Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message),
+        (_, Stage::Lower | Stage::Translate) if expect == Expectation::Nothing => Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message))),
+        (_, Stage::Ptxas) if verifier != Stage::Ptxas => {
+            Verdict::fail(Kind::InvalidPtx, if unit.lower { Stage::Lower } else { Stage::Llc }, "a form that LLVM accepts", stage, message)
+        }
+        _ => Verdict::Refused(stage, message.clone()),
+    }
+}
+
+impl Bench<'_> {
+    pub(crate) fn judge_texts(&self, cases: &[TextCase]) -> Result<Vec<TextJudged>> {
+        self.judge_units(cases.iter().map(|case| (case.expect, case.unit())).collect())
+    }
+
+    pub(crate) fn judge_units(&self, units: Vec<(Expectation, Unit)>) -> Result<Vec<TextJudged>> {
+        let mut judged = self.judge_once(&units)?;
+        // Some ops exist only as inline PTX, which the direct translation declines.
+        let declined = |judged: &TextJudged| matches!(&judged.verdict, Verdict::Unsupported(reason) if reason.starts_with("translate"));
+        self.retry(&units, &mut judged, declined, |unit| Unit { lower: true, ..unit }, |first, again| {
+            *first = TextJudged { fresh: first.fresh | again.fresh, ..again };
+        })?;
+        // A target that the verifier refuses is wrongly refused if, not being told, the back end and ptxas take it.
+        let refused = |judged: &TextJudged| judged.unit.check_target && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _));
+        let unexpected: Vec<_> = units.iter().map(|(expect, unit)| (Expectation::Nothing, Unit { check_target: *expect == Expectation::Refusal, ..unit.clone() })).collect();
+        self.retry(&unexpected, &mut judged, refused, |unit| unit, |first, again| {
+            if let (Verdict::Refused(stage, message), Verdict::Pass(_)) = (&first.verdict, &again.verdict) {
+                first.verdict = Verdict::fail(Kind::OverStrict, *stage, "a target that llc and ptxas accept, for a form", *stage, message);
+                first.ptx = again.ptx;
+            }
+        })?;
+        Ok(judged)
+    }
+
+    fn retry(
+        &self,
+        units: &[(Expectation, Unit)],
+        judged: &mut [TextJudged],
+        applies: impl Fn(&TextJudged) -> bool,
+        change: impl Fn(Unit) -> Unit,
+        keep: impl Fn(&mut TextJudged, TextJudged),
+    ) -> Result<()> {
+        let chosen = units.iter().zip(judged).filter(|(_, judged)| applies(judged));
+        let (units, firsts): (Vec<_>, Vec<_>) = chosen.map(|((expect, unit), judged)| ((*expect, change(unit.clone())), judged)).unzip();
+        firsts.into_iter().zip(self.judge_once(&units)?).for_each(|(first, again)| keep(first, again));
+        Ok(())
+    }
+
+    fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
+        let compiles = |unit: &Unit| unit.source.layer != Layer::Ptx;
+        let usable = units.iter().map(|(_, unit)| unit).filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
+        self.toolchain.learn_targets(usable.map(|unit| (unit.target, unit.version)))?;
+        let obstacle = |unit: &Unit| match self.toolchain.lacks_for(unit).filter(|_| compiles(unit)) {
+            Some(Missing::Unsupported(reason)) => Some(Verdict::Unsupported(reason.into())),
+            Some(Missing::NotInstalled(reason)) => Some(Verdict::NotRun(reason.into())),
+            None if compiles(unit) && !self.toolchain.has_target(unit.target, unit.version) => {
+                Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
+            }
+            None => None,
+        };
+        let ready = || units.iter().map(|(_, unit)| unit).filter(|unit| obstacle(unit).is_none());
+        let mut built = self.build(&ready().filter(|unit| compiles(unit)).cloned().collect::<Vec<_>>())?.into_iter();
+        let given: Vec<_> = ready().filter(|unit| !compiles(unit)).map(|unit| unit.source.text()).collect();
+        let mut assembled = self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
+
+        let mut one = |(expect, unit): &(Expectation, Unit)| {
+            let mut judged = TextJudged { verdict: Verdict::Pass(Stage::Ptxas), unit: unit.clone(), ir: None, ptx: None, fresh: false };
+            if let Some(verdict) = obstacle(unit) {
+                return Ok(TextJudged { verdict, ..judged });
+            }
+            let (failure, misprint) = if compiles(unit) {
+                let (compiled, failure) = built.next().expect("each unit has an answer");
+                (judged.ir, judged.ptx, judged.fresh) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
+                (failure, compiled.misprint)
+            } else {
+                (assembled.next().expect("each module has an answer").err(), None)
+            };
+            judged.verdict = match (judge(*expect, unit, failure.as_ref()), misprint) {
+                _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas) && !self.ptxas.knows(unit.target, unit.version)? => {
+                    Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))
+                }
+                (Verdict::Pass(_), Some(misprint)) => misprinted(misprint),
+                (verdict, _) => verdict,
+            };
+            Ok(judged)
+        };
+        units.iter().map(&mut one).collect()
+    }
+
+    pub(crate) fn describe_text(&self, signature: Signature, case: &TextCase, judged: &TextJudged) -> Result<Finding> {
+        let evidence = Evidence { ir: judged.ir.clone(), ptx: judged.ptx.clone(), ..judged.verdict.failure().map(Evidence::of).unwrap_or_default() };
+        let mut finding = Finding { count: 1, ..Finding::new(signature, &self.toolchain.name, Case::Text(case.clone()), evidence) };
+        self.add_recipe(&mut finding, &judged.unit).map(|()| finding)
+    }
+
+    /// Drops the NVVM ops that the failure does not need, and blames the first that is left.
+    pub(crate) fn minimise_text(&self, mut case: TextCase, mut judged: TextJudged) -> Result<Finding> {
+        let symptom = judged.verdict.failure().expect("only failures are minimised").symptom.clone();
+        // An expected error may belong to any of the ops, so none can go.
+        while case.expect == Expectation::Nothing {
+            let lines: Vec<&str> = case.body.split_inclusive('\n').collect();
+            let ops: Vec<usize> = (0..lines.len()).filter(|&i| op_on(lines[i]).is_some()).collect();
+            let without = |gone: &dyn Fn(usize) -> bool| {
+                TextCase { body: lines.iter().enumerate().filter(|&(i, _)| !(ops.contains(&i) && gone(i))).map(|(_, line)| *line).collect(), ..case.clone() }
+            };
+            // Keeping one op is the usual answer, and the best; dropping one is the fallback.
+            let (alone, dropped) = (ops.iter().map(|&op| without(&|i| i != op)), ops.iter().map(|&op| without(&|i| i == op)));
+            let candidates: Vec<_> = if (2..=MOST_OPS).contains(&ops.len()) { alone.chain(dropped).collect() } else { break };
+            let answers = self.judge_texts(&candidates)?;
+            let same = |(_, judged): &(TextCase, TextJudged)| judged.verdict.failure().is_some_and(|fail| fail.symptom == symptom);
+            let Some(smaller) = candidates.into_iter().zip(answers).find(same) else { break };
+            (case, judged) = smaller;
+        }
+        let named = |line: &&str| op_on(line).is_some_and(|op| !op.contains("read.ptx.sreg"));
+        case.op = case.body.lines().find(named).and_then(op_on).map_or(case.op.clone(), String::from);
+        self.describe_text(Signature { kind: symptom.kind, stage: symptom.stage, op: case.op.clone(), rule: symptom.rule, dimensions: String::new() }, &case, &judged)
+    }
+}
+
+/// The NVVM op or intrinsic that a line of MLIR or IR uses.
+fn op_on(line: &str) -> Option<&str> {
+    let name = nvconform_toolchain::pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#).captures(line)?;
+    Some(name.get(1).or(name.get(2))?.as_str())
+}
+
+impl Campaign {
+    pub(crate) fn record_text(&mut self, bench: Bench, family: &str, form: &str, case: &TextCase, judged: &TextJudged) {
+        self.tally.totals.kernels += u64::from(judged.fresh);
+        self.tally.record(Place { toolchain: &bench.toolchain.name, family, form, target: case.target }, &judged.verdict, || form.into());
+    }
+}

@@ -1,0 +1,119 @@
+//! What became of one case.
+
+use nvconform_isa::{Assumptions, Stage, named};
+use nvconform_ops::Data;
+use std::fmt;
+
+named! {
+    /// What is wrong.
+    pub enum Kind {
+        Crash = "crash",
+        VerifierHole = "verifier-hole",
+        OverStrict = "over-strict",
+        InvalidPtx = "invalid-ptx",
+        WrongCode = "wrong-code",
+        HardwareMismatch = "hardware-mismatch",
+    }
+}
+
+named! {
+    /// A verdict without its particulars.
+    pub enum Standing {
+        Pass = "pass",
+        Refused = "refused",
+        Finding = "finding",
+        Unsupported = "unsupported",
+        Inconclusive = "inconclusive",
+        NotRun = "not-run",
+    }
+}
+
+impl Standing {
+    /// Whether an oracle had its say.
+    pub fn is_judged(self) -> bool {
+        self <= Standing::Finding
+    }
+}
+
+/// What a failure must keep while it shrinks. It never holds a tool's wording.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symptom {
+    pub kind: Kind,
+    /// For wrong or invalid PTX this is the back end, until blame has been settled.
+    pub stage: Stage,
+    /// The broken rule, or the typed difference.
+    pub rule: String,
+    /// The scaffolding op at fault, if it is not the op under test.
+    pub scaffolding: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fail {
+    pub symptom: Symptom,
+    /// The stage at which it shows, which can be later than the one at fault.
+    pub seen: Stage,
+    pub message: String,
+    pub data: Option<Data>,
+    pub assumed: Assumptions,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// With the last stage that had its say.
+    Pass(Stage),
+    /// Rightly.
+    Refused(Stage, String),
+    Fail(Box<Fail>),
+    Unsupported(String),
+    Inconclusive(String),
+    NotRun(String),
+}
+
+impl Verdict {
+    pub(crate) fn fail(kind: Kind, stage: Stage, rule: impl Into<String>, seen: Stage, message: impl Into<String>) -> Verdict {
+        let symptom = Symptom { kind, stage, rule: rule.into(), scaffolding: None };
+        Verdict::Fail(Box::new(Fail { symptom, seen, message: message.into(), data: None, assumed: Assumptions::default() }))
+    }
+
+    pub fn standing(&self) -> Standing {
+        match self {
+            Verdict::Pass(_) => Standing::Pass,
+            Verdict::Refused(..) => Standing::Refused,
+            Verdict::Fail(_) => Standing::Finding,
+            Verdict::Unsupported(_) => Standing::Unsupported,
+            Verdict::Inconclusive(_) => Standing::Inconclusive,
+            Verdict::NotRun(_) => Standing::NotRun,
+        }
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        match self {
+            Verdict::Pass(stage) | Verdict::Refused(stage, _) => Some(*stage),
+            Verdict::Fail(fail) => Some(fail.symptom.stage),
+            _ => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Fail> {
+        if let Verdict::Fail(fail) = self { Some(fail) } else { None }
+    }
+
+    /// Why nothing was judged.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Verdict::Unsupported(reason) | Verdict::Inconclusive(reason) | Verdict::NotRun(reason) => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Verdict::Pass(stage) => write!(f, "pass, up to {stage}"),
+            Verdict::Refused(stage, message) => write!(f, "refused by {stage}: {}", message.lines().next().unwrap_or_default()),
+            Verdict::Fail(fail) => write!(f, "{}, seen at {}: {}", fail.symptom.kind, fail.seen, fail.symptom.rule),
+            other => write!(f, "{}: {}", other.standing(), other.reason().unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! One case in full.
+
+use crate::{arguments::Options, summary::say};
+use anyhow::{Context, Result};
+use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, results::Results};
+use nvconform_isa::Layer;
+use std::path::Path;
+
+/// Reads what the user named, and opens the tools only once that has worked.
+pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
+    let path = Path::new(name);
+    if !path.exists() {
+        let case = by_name(options, name)?;
+        return Ok((options.lab()?, case));
+    }
+    // libFuzzer gives its files no extension.
+    let is_case = |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|text| text.lines().any(|line| line.trim_start_matches('\u{FEFF}').starts_with("format")));
+    let bytes = if path.extension().is_none() { Some(files::read(path, 1 << 20)?).filter(|bytes| !is_case(bytes)) } else { None };
+    let Some(bytes) = bytes else {
+        let case = CaseFile::read(path)?.case;
+        return Ok((options.lab()?, case));
+    };
+    // An artifact does not say which target it is from, so it is the one on which it fails.
+    let lab = options.lab()?;
+    let as_case = |trial: nvconform_campaign::Trial| Case::Generated { kernel: trial.kernel, data: trial.data };
+    let mut cases: Vec<_> = fuzz::compile_case(&bytes).into_iter().chain([fuzz::execute_case(&bytes)]).map(as_case).collect();
+    let bench = lab.benches().next().context("there is no toolchain")?;
+    let verdicts = cases.iter().map(|case| bench.explain(case)).collect::<Result<Vec<_>>>()?;
+    let case = cases.swap_remove(verdicts.iter().position(|(verdict, _)| verdict.failure().is_some()).unwrap_or(0));
+    Ok((lab, case))
+}
+
+fn by_name(options: &Options, name: &str) -> Result<Case> {
+    if name.len() == 10 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let results = Results::read(&options.out()).unwrap_or_default();
+        let found = results.findings.iter().chain(&results.suspects).find(|finding| finding.id == name);
+        let stored = Path::new("corpus/regressions").join(name).with_extension("toml");
+        return match (found, options.known()?.get(name).and_then(|entry| entry.kernel)) {
+            (Some(finding), _) => Ok(CaseFile::parse(&finding.stored)?.case),
+            _ if stored.exists() => Ok(CaseFile::read(&stored)?.case),
+            (_, kernel) => Ok(Case::Generated { kernel: kernel.with_context(|| format!("there is no finding {name} in {} or among the known ones", options.out().display()))?, data: None }),
+        };
+    }
+    Ok(Case::Generated { kernel: name.parse().with_context(|| format!("`{name}` is neither a file nor a kernel's id"))?, data: None })
+}
+
+fn section(title: &str, text: Option<&String>) {
+    if let Some(text) = text {
+        say!("== {title}");
+        text.lines().zip(1..).for_each(|(line, number)| say!("{number:>4}  {line}"));
+        say!("");
+    }
+}
+
+pub fn explain(options: &Options, name: &str) -> Result<u8> {
+    let (lab, case) = open(options, name)?;
+    let (known, mut standings) = (options.known()?, Vec::new());
+    for bench in lab.benches() {
+        let (verdict, evidence) = bench.explain(&case)?;
+        let source = evidence.recipe.as_ref().map(|recipe| &recipe.source);
+        section(match evidence.layer { Some(Layer::Mlir) => "MLIR", Some(Layer::Ptx) => "PTX", _ => "LLVM IR" }, source);
+        section("LLVM IR, as LLVM printed it", evidence.ir.as_ref());
+        section("PTX", evidence.ptx.as_ref());
+        section("Reference PTX", evidence.reference.as_ref());
+        say!("== Verdict on {}", bench.toolchain.name);
+        let mut is_known = false;
+        if let Case::Generated { kernel, data } = &case {
+            say!("{kernel}");
+            let data = verdict.failure().and_then(|fail| fail.data.as_ref()).or(data.as_ref());
+            data.iter().for_each(|data| say!("data: {}", data.iter().map(|(name, setting)| format!("{name}={setting}")).collect::<Vec<_>>().join(" ")));
+            let likely = verdict.failure().and_then(|fail| known.likely(kernel, fail));
+            likely.iter().for_each(|signature| say!("It looks like the known finding {}: {}", signature.id(), signature.title()));
+            is_known = likely.is_some();
+        }
+        match &verdict {
+            Verdict::Refused(stage, message) => say!("refused, rightly, by {stage}\n{message}"),
+            Verdict::Fail(fail) => say!("{verdict}\n{}", fail.message),
+            _ => say!("{verdict}"),
+        }
+        evidence.assumptions.iter().for_each(|assumption| say!("It rests on the assumption {assumption}: {}", assumption.statement()));
+        standings.push(if is_known { Standing::Pass } else { verdict.standing() });
+    }
+    Ok(match () {
+        _ if standings.contains(&Standing::Finding) => 1,
+        _ if standings.contains(&Standing::Inconclusive) || !standings.iter().any(|standing| standing.is_judged()) => 3,
+        _ => 0,
+    })
+}
