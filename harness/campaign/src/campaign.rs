@@ -47,7 +47,14 @@ impl Campaign {
         let mut tally = Tally::default();
         tally.scope.command = command.into();
         tally.scope.started = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-        Ok(Campaign { tally, causes: Vec::new(), known, progress: std::sync::Arc::new(progress), started: Instant::now(), out: out.into() })
+        Ok(Campaign {
+            tally,
+            causes: Vec::new(),
+            known,
+            progress: std::sync::Arc::new(progress),
+            started: Instant::now(),
+            out: out.into(),
+        })
     }
 
     pub fn out(&self) -> &Path {
@@ -72,7 +79,8 @@ impl Campaign {
         totals.changing_executions += work.changing;
         totals.twin_executions += work.twins;
         work.assumed.iter().for_each(|assumption| self.tally.assumption(assumption).emulated += 1);
-        let place = Place { toolchain, family: kernel.family().name(), form: &kernel.form_id(), target: kernel.target() };
+        let place =
+            Place { toolchain, family: kernel.family().name(), form: &kernel.form_id(), target: kernel.target() };
         self.tally.record(place, &judged.verdict, || kernel.to_string());
     }
 
@@ -90,7 +98,11 @@ impl Campaign {
     pub(crate) fn retested(&mut self, id: &str, toolchain: &Toolchain, verdict: &Verdict) {
         let cured = matches!(verdict.standing(), Standing::Pass | Standing::Refused);
         if let Some(entry) = self.known.get(id).filter(|entry| cured && entry.is_expected_on(&Tool::of(toolchain))) {
-            self.tally.fixed.insert(Fixed { id: id.into(), toolchain: toolchain.name.clone(), title: entry.signature().title() });
+            self.tally.fixed.insert(Fixed {
+                id: id.into(),
+                toolchain: toolchain.name.clone(),
+                title: entry.signature().title(),
+            });
         }
     }
 

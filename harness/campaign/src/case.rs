@@ -12,7 +12,10 @@ pub const MOST_BYTES: u64 = 8 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Case {
-    Generated { kernel: Kernel, data: Option<Data> },
+    Generated {
+        kernel: Kernel,
+        data: Option<Data>,
+    },
     /// A user's function, or one of the sweep.
     Text(TextCase),
     /// A tensor map on which the driver and our rules disagree.
@@ -43,16 +46,22 @@ impl CaseFile {
     }
 
     pub fn read(path: &Path) -> Result<CaseFile> {
-        CaseFile::parse(&files::read_text(path, MOST_BYTES)?).with_context(|| format!("{} is no case file", path.display()))
+        CaseFile::parse(&files::read_text(path, MOST_BYTES)?)
+            .with_context(|| format!("{} is no case file", path.display()))
     }
 
     pub fn parse(text: &str) -> Result<CaseFile> {
         let Stored { kernel, finding, data, text: source, map, .. } = files::parse_toml(text, FORMAT)?;
         let case = match (kernel, source, map, data) {
             (Some(kernel), None, None, data) => {
-                let made = data.as_ref().filter(|_| kernel.runs()).map(|data| kernel.generator(kernel.program().interface).record(Entropy::Stored(data)));
+                let made = data
+                    .as_ref()
+                    .filter(|_| kernel.runs())
+                    .map(|data| kernel.generator(kernel.program().interface).record(Entropy::Stored(data)));
                 if let Some(error) = made.and_then(|made| made.error) {
-                    let is_its = |line: &str| line.split('=').next().is_some_and(|key| key.trim().trim_matches('"') == error.name);
+                    let is_its = |line: &str| {
+                        line.split('=').next().is_some_and(|key| key.trim().trim_matches('"') == error.name)
+                    };
                     bail!("line {}: {error}", text.lines().position(is_its).map_or(1, |index| index + 1));
                 }
                 Case::Generated { kernel, data }
@@ -65,13 +74,17 @@ impl CaseFile {
     }
 
     pub fn to_toml(&self) -> String {
-        let mut stored = Stored { format: FORMAT, kernel: None, finding: self.finding.clone(), data: None, text: None, map: None };
+        let mut stored =
+            Stored { format: FORMAT, kernel: None, finding: self.finding.clone(), data: None, text: None, map: None };
         match self.case.clone() {
             Case::Generated { kernel, data } => (stored.kernel, stored.data) = (Some(kernel), data),
             Case::Text(text) => stored.text = Some(text),
             Case::Map(map) => stored.map = Some(map),
         }
-        let title = self.finding.as_ref().map_or(String::new(), |finding| format!("# {}\n", finding.title().replace(char::is_control, " ")));
+        let title = self
+            .finding
+            .as_ref()
+            .map_or(String::new(), |finding| format!("# {}\n", finding.title().replace(char::is_control, " ")));
         title + &toml::to_string(&stored).expect("a case is a table")
     }
 }

@@ -23,7 +23,9 @@ pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
         }
     }
     ensure!(!parts.is_empty(), "there is nothing to merge");
-    let all = |field: fn(&Scope) -> Vec<String>| parts.iter().flat_map(|part| field(&part.scope)).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>();
+    let all = |field: fn(&Scope) -> Vec<String>| {
+        parts.iter().flat_map(|part| field(&part.scope)).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+    };
     let mut gpus: Vec<_> = parts.iter().flat_map(|part| part.scope.gpus.clone()).collect();
     gpus.sort_by_key(|gpu| (gpu.name.clone(), gpu.driver.clone()));
     gpus.dedup();
@@ -36,8 +38,14 @@ pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
         complete: whole,
         started: parts.iter().map(|part| part.scope.started).min().unwrap_or(0),
         seconds: parts.iter().map(|part| part.scope.seconds).sum(),
-        toolchains: parts.iter().flat_map(|part| part.scope.toolchains.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
-        ptxas: all(|scope| Some(scope.ptxas.clone()).filter(|version| !version.is_empty()).into_iter().collect()).join(", "),
+        toolchains: parts
+            .iter()
+            .flat_map(|part| part.scope.toolchains.clone())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        ptxas: all(|scope| Some(scope.ptxas.clone()).filter(|version| !version.is_empty()).into_iter().collect())
+            .join(", "),
         gpus,
         gpu_speed: parts.iter().find_map(|part| part.scope.gpu_speed),
     };
@@ -59,7 +67,12 @@ fn problem(scopes: &[&Scope]) -> Option<String> {
     }
     let total = count(scopes[0]);
     let odd = (1..=total).find(|&index| having(index) != 1);
-    let odd = odd.map(|index| format!("shard {index}/{total} of `{command}` is {}", if having(index) == 0 { "missing" } else { "there twice" }));
+    let odd = odd.map(|index| {
+        format!(
+            "shard {index}/{total} of `{command}` is {}",
+            if having(index) == 0 { "missing" } else { "there twice" }
+        )
+    });
     odd.or_else(|| scopes.iter().any(|scope| !scope.complete).then(|| format!("a part of `{command}` did not finish")))
 }
 
@@ -75,28 +88,47 @@ pub struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Results, new: &'a Results) -> Diff<'a> {
-        let names = |results: &'a Results| results.scope.toolchains.iter().map(|tool| tool.name.as_str()).collect::<BTreeSet<_>>();
+        let names = |results: &'a Results| {
+            results.scope.toolchains.iter().map(|tool| tool.name.as_str()).collect::<BTreeSet<_>>()
+        };
         let both: BTreeSet<_> = names(old).intersection(&names(new)).copied().collect();
         // A toolchain that both have is compared with itself. Any other is compared with all that the other side has.
-        let is_peer = |finding: &Finding, toolchain: &str| !both.contains(finding.toolchain.as_str()) || finding.toolchain == toolchain;
-        let is_in = |finding: &Finding, results: &Results| results.findings.iter().any(|other| other.id == finding.id && is_peer(finding, &other.toolchain));
+        let is_peer = |finding: &Finding, toolchain: &str| {
+            !both.contains(finding.toolchain.as_str()) || finding.toolchain == toolchain
+        };
+        let is_in = |finding: &Finding, results: &Results| {
+            results.findings.iter().any(|other| other.id == finding.id && is_peer(finding, &other.toolchain))
+        };
         let mut diff = Diff::default();
         for finding in &new.findings {
             if is_in(finding, old) { &mut diff.unchanged } else { &mut diff.new }.push(finding);
         }
         let (was, is) = (&old.scope, &new.scope);
-        let covers = |now: &[String], before: &[String]| now.is_empty() || (!before.is_empty() && before.iter().all(|item| now.contains(item)));
+        let covers = |now: &[String], before: &[String]| {
+            now.is_empty() || (!before.is_empty() && before.iter().all(|item| now.contains(item)))
+        };
         let commands = was.command.split('+').all(|command| is.command.split('+').any(|other| other == command));
-        let same_search = is.complete && commands && covers(&is.queries, &was.queries) && covers(&is.targets, &was.targets) && (is.shard.is_none() || (is.shard, is.seed) == (was.shard, was.seed));
+        let same_search = is.complete
+            && commands
+            && covers(&is.queries, &was.queries)
+            && covers(&is.targets, &was.targets)
+            && (is.shard.is_none() || (is.shard, is.seed) == (was.shard, was.seed));
         for finding in old.findings.iter().filter(|finding| !is_in(finding, new)) {
             let retested = new.fixed.iter().any(|fixed| fixed.id == finding.id && is_peer(finding, &fixed.toolchain));
             // The same search must also have got as far, on the same form and target, with nothing left unjudged there.
             let reached = finding.evidence.form.as_ref().is_some_and(|(family, form, target)| {
-                let own = new.forms.iter().filter(|row| row.family == *family && row.form == *form && is_peer(finding, &row.toolchain));
-                let counts: Vec<_> = own.flat_map(|row| &row.counts).filter(|count| count.0.to_string() == *target).collect();
-                let far_enough = |stage| finding.evidence.seen < Some(nvconform_isa::Stage::Emulator) || stage >= finding.evidence.seen;
+                let own = new
+                    .forms
+                    .iter()
+                    .filter(|row| row.family == *family && row.form == *form && is_peer(finding, &row.toolchain));
+                let counts: Vec<_> =
+                    own.flat_map(|row| &row.counts).filter(|count| count.0.to_string() == *target).collect();
+                let far_enough = |stage| {
+                    finding.evidence.seen < Some(nvconform_isa::Stage::Emulator) || stage >= finding.evidence.seen
+                };
                 let left = |results: &Results| {
-                    let own = results.notes.iter().filter(|note| note.family == *family && is_peer(finding, &note.toolchain));
+                    let own =
+                        results.notes.iter().filter(|note| note.family == *family && is_peer(finding, &note.toolchain));
                     own.filter(|note| note.standing > crate::Standing::Unsupported).map(|note| note.count).sum::<u64>()
                 };
                 counts.iter().any(|count| count.1.is_judged() && far_enough(count.2)) && left(new) <= left(old)

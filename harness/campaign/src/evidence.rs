@@ -19,13 +19,30 @@ impl Finding {
         let plain: String = toolchain.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
         let file = format!("cases/{id}-{}.toml", plain[plain.len().saturating_sub(60)..].trim_matches('-'));
         let stored = CaseFile::new(case, Some(signature.clone())).to_toml();
-        Finding { title: signature.title(), id, signature, toolchain: toolchain.into(), case: file, known: false, reason: None, count: 0, stored, evidence }
+        Finding {
+            title: signature.title(),
+            id,
+            signature,
+            toolchain: toolchain.into(),
+            case: file,
+            known: false,
+            reason: None,
+            count: 0,
+            stored,
+            evidence,
+        }
     }
 }
 
 impl Evidence {
     pub(crate) fn of(fail: &Fail) -> Evidence {
-        Evidence { seen: Some(fail.seen), message: fail.message.clone(), assumptions: fail.assumed.iter().collect(), ..Evidence::default() }
+        Evidence {
+            seen: Some(fail.seen),
+            message: fail.message.clone(),
+            lines: fail.lines,
+            assumptions: fail.assumed.iter().collect(),
+            ..Evidence::default()
+        }
     }
 }
 
@@ -44,7 +61,12 @@ impl Minimal {
             picture: draw(&self.judged),
             ..Evidence::of(fail)
         };
-        Finding::new(self.signature.clone(), toolchain, Case::Generated { kernel: *kernel, data: fail.data.clone() }, evidence)
+        Finding::new(
+            self.signature.clone(),
+            toolchain,
+            Case::Generated { kernel: *kernel, data: fail.data.clone() },
+            evidence,
+        )
     }
 }
 
@@ -54,7 +76,11 @@ fn draw(judged: &Judged) -> Option<Picture> {
     let mut checker = Checker::default();
     checker.expect(&Reference::parse(judged.reference.to_string()).ok()?.program, &launch).ok()?;
     checker.agrees(&parse_compiled(judged.ptx.as_deref()?).ok()?, &launch);
-    checker.actual.stop.is_none().then(|| picture::draw(&launch, &checker.initial, &checker.expected.memory, &checker.actual.memory))?
+    checker
+        .actual
+        .stop
+        .is_none()
+        .then(|| picture::draw(&launch, &checker.initial, &checker.expected.memory, &checker.actual.memory))?
 }
 
 impl Bench<'_> {
@@ -71,7 +97,11 @@ impl Bench<'_> {
         evidence.recipe = Some(self.toolchain.recipe(unit, verifier_only, misprint)?);
         evidence.layer = Some(unit.source.layer);
         // A batch does not keep the IR of each kernel, but one alone does.
-        if evidence.ir.is_none() && !verifier_only && unit.source.layer == Layer::Mlir && finding.signature.kind != Kind::Crash {
+        if evidence.ir.is_none()
+            && !verifier_only
+            && unit.source.layer == Layer::Mlir
+            && finding.signature.kind != Kind::Crash
+        {
             evidence.ir = self.toolchain.compile(std::slice::from_ref(unit))?.remove(0).ir;
         }
         Ok(())

@@ -22,7 +22,8 @@ pub fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
 /// UTF-8 text, with or without a byte-order mark and with either kind of line end.
 pub fn read_text(path: &Path, most: u64) -> Result<String> {
     let text = String::from_utf8(read(path, most)?).ok().filter(|text| !text.contains('\0'));
-    let text = text.with_context(|| format!("{} is binary, or text that is not UTF-8; save it as UTF-8", path.display()))?;
+    let text =
+        text.with_context(|| format!("{} is binary, or text that is not UTF-8; save it as UTF-8", path.display()))?;
     Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
 }
 
@@ -39,7 +40,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn check_format(found: u32, own: u32) -> Result<()> {
-    ensure!(found == own, "it has format {found}, and this release reads format {own}{}", if found > own { "; upgrade nvconform" } else { "" });
+    ensure!(
+        found == own,
+        "it has format {found}, and this release reads format {own}{}",
+        if found > own { "; upgrade nvconform" } else { "" }
+    );
     Ok(())
 }
 

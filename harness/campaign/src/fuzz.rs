@@ -49,14 +49,22 @@ pub fn compile_case(input: &[u8]) -> Option<Trial> {
 }
 
 fn with_data(kernel: Kernel, bytes: &[u8]) -> Trial {
-    Trial { kernel, data: kernel.runs().then(|| kernel.generator(kernel.program().interface).record(Entropy::Bytes(bytes)).data()) }
+    Trial {
+        kernel,
+        data: kernel.runs().then(|| kernel.generator(kernel.program().interface).record(Entropy::Bytes(bytes)).data()),
+    }
 }
 
 /// The kernels of `execute`: the same for every toolchain, so that an input means the same everywhere.
 fn pool() -> &'static [Kernel] {
     static POOL: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
         let of_family = |query: Query| {
-            let usual = |kernel: &Kernel| kernel.runs() && !kernel.short_pointers() && kernel.route() != Route::Legacy && kernel.essentials().iter().all(|(axis, _)| *axis != "target");
+            let usual = |kernel: &Kernel| {
+                kernel.runs()
+                    && !kernel.short_pointers()
+                    && kernel.route() != Route::Legacy
+                    && kernel.essentials().iter().all(|(axis, _)| *axis != "target")
+            };
             let mut kernels: Vec<_> = query.plan(0).into_iter().filter(usual).collect();
             kernels.sort_by_cached_key(|kernel| stable_hash(&kernel.to_string()));
             kernels.into_iter().take(POOL_PER_FAMILY)
@@ -112,7 +120,16 @@ impl Fuzzer {
         let mut campaign = Campaign::new(&format!("fuzz-{target}"), known, out, ())?;
         campaign.use_lab(&lab);
         campaign.use_options(&RunOptions::default());
-        Ok(Fuzzer { lab, campaign, ready: Vec::new(), checker: Checker::default(), gpu: None, bundles: BTreeMap::new(), reported: BTreeSet::new(), saved: Instant::now() })
+        Ok(Fuzzer {
+            lab,
+            campaign,
+            ready: Vec::new(),
+            checker: Checker::default(),
+            gpu: None,
+            bundles: BTreeMap::new(),
+            reported: BTreeSet::new(),
+            saved: Instant::now(),
+        })
     }
 
     /// `execute` then runs on this GPU too.
@@ -131,8 +148,14 @@ impl Fuzzer {
             verdict => verdict.to_string(),
         };
         feature(stable_hash(&format!("{op} {:?} {said}", judged.verdict.stage())));
-        let opcodes = judged.ptx.iter().flat_map(|ptx| ptx.lines()).filter_map(|line| line.split_whitespace().find(|word| !word.starts_with('@')));
-        opcodes.filter(|opcode| opcode.starts_with(|c: char| c.is_ascii_lowercase())).for_each(|opcode| feature(stable_hash(opcode)));
+        let opcodes = judged
+            .ptx
+            .iter()
+            .flat_map(|ptx| ptx.lines())
+            .filter_map(|line| line.split_whitespace().find(|word| !word.starts_with('@')));
+        opcodes
+            .filter(|opcode| opcode.starts_with(|c: char| c.is_ascii_lowercase()))
+            .for_each(|opcode| feature(stable_hash(opcode)));
         self.conclude(&judged)
     }
 
@@ -141,8 +164,17 @@ impl Fuzzer {
         let bench = self.lab.benches().next().context("there is no toolchain")?;
         let trials: Vec<_> = pool().iter().copied().map(Trial::from).collect();
         let ready = |judged: Judged| {
-            let compiled = parse_compiled(judged.ptx.as_deref().filter(|_| judged.verdict.failure().is_none_or(|fail| fail.seen == Stage::Emulator))?).ok()?;
-            let (reference, generator) = (Reference::parse(judged.reference.to_string()).ok()?, judged.kernel.generator(judged.kernel.program().interface));
+            let compiled = parse_compiled(
+                judged
+                    .ptx
+                    .as_deref()
+                    .filter(|_| judged.verdict.failure().is_none_or(|fail| fail.seen == Stage::Emulator))?,
+            )
+            .ok()?;
+            let (reference, generator) = (
+                Reference::parse(judged.reference.to_string()).ok()?,
+                judged.kernel.generator(judged.kernel.program().interface),
+            );
             Some(Ready { judged, reference, compiled, generator })
         };
         let judged = bench.judge(&trials, Sampling { seed: 0, scale: 0 })?;
@@ -156,15 +188,34 @@ impl Fuzzer {
         if self.ready.is_empty() {
             self.warm_up()?;
         }
-        let Some(Ready { judged, reference, compiled, generator }) = &mut self.ready[pool_index(input)] else { return Ok(Vec::new()) };
+        let Some(Ready { judged, reference, compiled, generator }) = &mut self.ready[pool_index(input)] else {
+            return Ok(Vec::new());
+        };
         let (entropy, checker) = (Entropy::Bytes(split(input).1), &mut self.checker);
         let launch = generator.launch(entropy);
-        let mut verdict = checker.expect(&reference.program, &launch).and_then(|()| checker.compare(reference, compiled, &launch)).err().unwrap_or(Verdict::Pass(Stage::Emulator));
+        let mut verdict = checker
+            .expect(&reference.program, &launch)
+            .and_then(|()| checker.compare(reference, compiled, &launch))
+            .err()
+            .unwrap_or(Verdict::Pass(Stage::Emulator));
         if let Verdict::Fail(fail) = &mut verdict {
             fail.data = Some(generator.record(entropy).data());
         }
-        let work = crate::judge::Work { executions: 1, changing: checker.changes_memory().into(), assumed: checker.expected.assumed, ..Default::default() };
-        let mut brief = Judged { kernel: judged.kernel, verdict, work, unit: None, ir: None, ptx: None, reference: judged.reference.clone() };
+        let work = crate::judge::Work {
+            executions: 1,
+            changing: checker.changes_memory().into(),
+            assumed: checker.expected.assumed,
+            ..Default::default()
+        };
+        let mut brief = Judged {
+            kernel: judged.kernel,
+            verdict,
+            work,
+            unit: None,
+            ir: None,
+            ptx: None,
+            reference: judged.reference.clone(),
+        };
         if let (Some(gpu), Verdict::Pass(_)) = (&self.gpu, &brief.verdict) {
             let bench = self.lab.benches().next().context("there is no toolchain")?;
             brief.ptx = judged.ptx.clone();
@@ -179,8 +230,19 @@ impl Fuzzer {
         let bench = self.lab.benches().next().context("there is no toolchain")?;
         self.campaign.record(&bench.toolchain.name, judged);
         let failure = judged.verdict.failure();
-        self.campaign.triage(bench, failure.filter(|fail| fail.seen != Stage::Hardware).map(|fail| (judged.kernel, fail.clone())).into_iter().collect())?;
-        let fresh = self.campaign.tally.findings().filter(|finding| failure.is_some() && !finding.known && self.reported.insert(finding.id.clone()));
+        self.campaign.triage(
+            bench,
+            failure
+                .filter(|fail| fail.seen != Stage::Hardware)
+                .map(|fail| (judged.kernel, fail.clone()))
+                .into_iter()
+                .collect(),
+        )?;
+        let fresh = self
+            .campaign
+            .tally
+            .findings()
+            .filter(|finding| failure.is_some() && !finding.known && self.reported.insert(finding.id.clone()));
         let fresh: Vec<_> = fresh.cloned().collect();
         if !fresh.is_empty() || self.saved.elapsed() > SAVE_INTERVAL {
             self.save()?;
@@ -202,8 +264,15 @@ impl Fuzzer {
 /// Gives the bytes to every reader, and runs whatever parses as PTX. None of that may panic or hang.
 pub fn parse(input: &[u8]) {
     // The checksum would stop every mutation, so the bytes also go in as a frame's contents.
-    let framed = |what: &str| [format!("nvconform {what} 1\n").into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat();
-    _ = (Bundle::parse(input), Bundle::parse(&framed("bundle")), Recording::parse(input), Recording::parse(&framed("recording")));
+    let framed = |what: &str| {
+        [format!("nvconform {what} 1\n").into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat()
+    };
+    _ = (
+        Bundle::parse(input),
+        Bundle::parse(&framed("bundle")),
+        Recording::parse(input),
+        Recording::parse(&framed("recording")),
+    );
     let Ok(text) = str::from_utf8(input) else { return };
     _ = Known::parse(text);
     if let Ok(results) = Results::parse(text) {
@@ -215,7 +284,8 @@ pub fn parse(input: &[u8]) {
     }
     if let Ok(program) = Program::parse(text) {
         let kernel: Kernel = "tma.load:rank=2".parse().expect("the kernel exists");
-        let (launch, mut initial) = (kernel.generator(kernel.program().interface).launch(Entropy::Bytes(&[])), Vec::new());
+        let (launch, mut initial) =
+            (kernel.generator(kernel.program().interface).launch(Entropy::Bytes(&[])), Vec::new());
         launch.write_initial(&mut initial);
         Machine::default().run(&program, &launch, &initial, &mut Run::default());
     }

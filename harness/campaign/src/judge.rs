@@ -131,19 +131,34 @@ impl Bench<'_> {
         let mut grouped = BTreeMap::<_, Vec<_>>::new();
         for (index, trial) in trials.iter().enumerate() {
             let key = trial.kernel.reference_key();
-            grouped.entry((key.target(), key.version(), key, trial.data.is_some().then_some(index))).or_default().push((index, trial));
+            grouped
+                .entry((key.target(), key.version(), key, trial.data.is_some().then_some(index)))
+                .or_default()
+                .push((index, trial));
         }
-        let build = |((_, _, key, _), trials): ((_, _, Kernel, _), _)| Group { key, class: key.class(), program: key.program(), trials };
+        let build = |((_, _, key, _), trials): ((_, _, Kernel, _), _)| Group {
+            key,
+            class: key.class(),
+            program: key.program(),
+            trials,
+        };
         let groups: Vec<_> = grouped.into_par_iter().map(build).collect();
 
         // Asked up front and in one order, the probes make the same batches in every run, which the cache then has.
-        let possible = || groups.par_iter().flat_map_iter(|group| group.trials.iter().map(move |(_, trial)| (group, trial.kernel))).filter(|(_, kernel)| self.missing(kernel).is_none());
+        let possible = || {
+            groups
+                .par_iter()
+                .flat_map_iter(|group| group.trials.iter().map(move |(_, trial)| (group, trial.kernel)))
+                .filter(|(_, kernel)| self.missing(kernel).is_none())
+        };
         let probes = possible().fold(FxHashSet::default, |mut probes, (group, kernel)| {
             group.program.probes(kernel.route(), |probe| _ = probes.insert(probe));
             probes
         });
         self.toolchain.learn(probes.collect::<Vec<_>>().into_iter().flatten())?;
-        self.toolchain.learn_targets(possible().map(|(_, kernel)| (kernel.target(), kernel.version())).collect::<FxHashSet<_>>())?;
+        self.toolchain.learn_targets(
+            possible().map(|(_, kernel)| (kernel.target(), kernel.version())).collect::<FxHashSet<_>>(),
+        )?;
 
         let mut weight = 0;
         let waves: Vec<_> = (groups.split_inclusive(|group| {
@@ -151,17 +166,26 @@ impl Bench<'_> {
             weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
         }))
         .collect();
-        waves.into_par_iter().with_max_len(1).try_for_each(|wave| if go_on() { sink(self.wave(wave, sampling)?) } else { Ok(()) })
+        waves
+            .into_par_iter()
+            .with_max_len(1)
+            .try_for_each(|wave| if go_on() { sink(self.wave(wave, sampling)?) } else { Ok(()) })
     }
 
     /// The unit for a program that stands for `kernel`, with the limit that its lowering declares.
-    fn prepare(&self, kernel: &Kernel, program: &Program, doomed: bool) -> Result<(Unit, Option<&'static str>), Verdict> {
+    fn prepare(
+        &self,
+        kernel: &Kernel,
+        program: &Program,
+        doomed: bool,
+    ) -> Result<(Unit, Option<&'static str>), Verdict> {
         if let Some(verdict) = self.missing(kernel) {
             return Err(verdict);
         }
         let route = kernel.route();
         let printed = program.print(route, |probe| self.toolchain.support(&probe));
-        let printed = printed.map_err(|_| Verdict::Unsupported(format!("the toolchain cannot spell the form on route {route}")))?;
+        let printed = printed
+            .map_err(|_| Verdict::Unsupported(format!("the toolchain cannot spell the form on route {route}")))?;
         if !self.toolchain.has_target(kernel.target(), kernel.version()) {
             return Err(Verdict::Unsupported("the toolchain lacks the chip or the PTX version".into()));
         }
@@ -192,13 +216,28 @@ impl Bench<'_> {
     fn wave(&self, groups: &[Group], sampling: Sampling) -> Result<Vec<(usize, Judged)>> {
         let start = |group: &Group| {
             let ill_formed = matches!(group.class, Class::IllFormed(_));
-            let reference: Arc<str> = if ill_formed { "".into() } else { group.program.reference(group.key.target(), group.key.version()).into() };
+            let reference: Arc<str> = if ill_formed {
+                "".into()
+            } else {
+                group.program.reference(group.key.target(), group.key.version()).into()
+            };
             let one = |&(_, trial): &(usize, &Trial)| {
                 let (verdict, unit, limit) = match self.prepare(&trial.kernel, &group.program, group.is_doomed()) {
                     Ok((unit, limit)) => (Verdict::Pass(Stage::MlirVerify), Some(unit), limit),
                     Err(verdict) => (verdict, None, None),
                 };
-                (Judged { kernel: trial.kernel, verdict, work: Work::default(), unit, ir: None, ptx: None, reference: reference.clone() }, limit)
+                (
+                    Judged {
+                        kernel: trial.kernel,
+                        verdict,
+                        work: Work::default(),
+                        unit,
+                        ir: None,
+                        ptx: None,
+                        reference: reference.clone(),
+                    },
+                    limit,
+                )
             };
             group.trials.iter().map(one).unzip()
         };
@@ -214,7 +253,8 @@ impl Bench<'_> {
                     (verdict, _) => verdict,
                 };
                 (judged.ir, judged.ptx, judged.work.compiled) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
-                judged.work.distinct_ptx = compiled.fresh && judged.ptx.as_ref().is_some_and(|ptx| seen.insert(stable_hash(ptx)));
+                judged.work.distinct_ptx =
+                    compiled.fresh && judged.ptx.as_ref().is_some_and(|ptx| seen.insert(stable_hash(ptx)));
             }
         }
         self.check_controls(groups, &mut judged)?;
@@ -222,46 +262,77 @@ impl Bench<'_> {
         let runs = |group: &Group| group.key.runs();
         let running = groups.par_iter().zip(&mut judged).filter(|(group, _)| runs(group));
         running.for_each_init(Checker::default, |checker, (group, judged)| emulate(checker, group, judged, sampling));
-        Ok(groups.iter().flat_map(|group| &group.trials).map(|&(index, _)| index).zip(judged.into_iter().flatten()).collect())
+        Ok(groups
+            .iter()
+            .flat_map(|group| &group.trials)
+            .map(|&(index, _)| index)
+            .zip(judged.into_iter().flatten())
+            .collect())
     }
 
     /// An op is blamed for a kernel that does not build only if it fails alone, or the kernel builds without it.
     fn check_controls(&self, groups: &[Group], judged: &mut [Vec<Judged>]) -> Result<()> {
         let mut doubted = Vec::new();
         for (group, judged) in groups.iter().zip(judged).filter(|(group, _)| group.key.runs()) {
-            for judged in judged.iter_mut().filter(|judged| judged.verdict.failure().is_some_and(|fail| fail.symptom.kind != Kind::WrongCode)) {
+            for judged in judged
+                .iter_mut()
+                .filter(|judged| judged.verdict.failure().is_some_and(|fail| fail.symptom.kind != Kind::WrongCode))
+            {
                 let bare = judged.kernel.with("around", "bare").map(|bare| bare.program());
-                let pair = [Some(group.key.control()), bare].map(|program| Some(self.prepare(&judged.kernel, &program?, false).ok()?.0));
+                let pair = [Some(group.key.control()), bare]
+                    .map(|program| Some(self.prepare(&judged.kernel, &program?, false).ok()?.0));
                 if let [Some(control), Some(bare)] = pair {
                     doubted.push((judged, Unit { round_trip: false, ..control }, Unit { doomed: true, ..bare }));
                 }
             }
         }
         let controls = self.build(&doubted.iter().map(|(_, control, _)| control.clone()).collect::<Vec<_>>())?;
-        let doubted: Vec<_> = doubted.into_iter().zip(controls).filter_map(|((judged, _, bare), (_, failure))| Some((judged, bare, failure?))).collect();
+        let doubted: Vec<_> = doubted
+            .into_iter()
+            .zip(controls)
+            .filter_map(|((judged, _, bare), (_, failure))| Some((judged, bare, failure?)))
+            .collect();
         let alone = self.build(&doubted.iter().map(|(_, bare, _)| bare.clone()).collect::<Vec<_>>())?;
         for ((judged, _, failure), _) in doubted.into_iter().zip(alone).filter(|(_, (_, alone))| alone.is_none()) {
-            judged.verdict = Verdict::Inconclusive(format!("the code around the op fails at {}: {}", failure.stage, legality::gist(&failure.message)));
+            judged.verdict = Verdict::Inconclusive(format!(
+                "the code around the op fails at {}: {}",
+                failure.stage,
+                legality::gist(&failure.message)
+            ));
         }
         Ok(())
     }
 
     /// Our rules must agree with ptxas on the reference. Where they do not, the odd one out is us.
     fn check_rules(&self, groups: &[Group], judged: &mut [Vec<Judged>]) -> Result<()> {
-        let ruled = groups.iter().zip(judged).filter(|(group, _)| matches!(group.class, Class::Valid | Class::WrongTarget(_)));
+        let ruled =
+            groups.iter().zip(judged).filter(|(group, _)| matches!(group.class, Class::Valid | Class::WrongTarget(_)));
         let mut ruled: Vec<_> = ruled.map(|(group, judged)| (group, judged, None)).collect();
         for depth in [Depth::Parse, Depth::Assemble] {
             // Where ptxas took a compiler's PTX for the form, it has already said that the form is legal.
-            let settled = |judged: &[Judged]| judged.iter().any(|judged| matches!(judged.verdict, Verdict::Pass(_))) && judged.iter().all(|judged| judged.verdict.failure().is_none());
-            let mut open: Vec<_> = ruled.iter_mut().filter(|(_, judged, refusal)| refusal.is_none() && (depth == Depth::Parse || !settled(judged))).collect();
-            let answers = self.ptxas.assemble(&open.iter().map(|(_, judged, _)| &*judged[0].reference).collect::<Vec<_>>(), depth)?;
+            let settled = |judged: &[Judged]| {
+                judged.iter().any(|judged| matches!(judged.verdict, Verdict::Pass(_)))
+                    && judged.iter().all(|judged| judged.verdict.failure().is_none())
+            };
+            let mut open: Vec<_> = ruled
+                .iter_mut()
+                .filter(|(_, judged, refusal)| refusal.is_none() && (depth == Depth::Parse || !settled(judged)))
+                .collect();
+            let answers = self
+                .ptxas
+                .assemble(&open.iter().map(|(_, judged, _)| &*judged[0].reference).collect::<Vec<_>>(), depth)?;
             open.iter_mut().zip(answers).for_each(|((_, _, refusal), answer)| *refusal = answer.err());
         }
         for (group, judged, refusal) in ruled {
             let verdict = match (refusal, group.class == Class::Valid) {
                 (Some(failure), _) if let Some(verdict) = legality::death(&failure) => verdict,
-                (Some(_), _) if !self.ptxas.knows(group.key.target(), group.key.version())? => Verdict::NotRun("ptxas lacks the chip or the PTX version".into()),
-                (Some(failure), true) => Verdict::Inconclusive(format!("our rules allow a form that ptxas refuses: {}", legality::gist(&failure.message))),
+                (Some(_), _) if !self.ptxas.knows(group.key.target(), group.key.version())? => {
+                    Verdict::NotRun("ptxas lacks the chip or the PTX version".into())
+                }
+                (Some(failure), true) => Verdict::Inconclusive(format!(
+                    "our rules allow a form that ptxas refuses: {}",
+                    legality::gist(&failure.message)
+                )),
                 (None, false) => Verdict::Inconclusive("our rules forbid a form that ptxas accepts".into()),
                 _ => continue,
             };
@@ -284,28 +355,38 @@ fn emulate(checker: &mut Checker, group: &Group, judged: &mut [Judged], sampling
         }
     }
     if !running.is_empty() {
-        let ending = execute(checker, group, judged, &mut running, sampling).map_or_else(|verdict| verdict, |()| Verdict::Pass(Stage::Emulator));
+        let ending = execute(checker, group, judged, &mut running, sampling)
+            .map_or_else(|verdict| verdict, |()| Verdict::Pass(Stage::Emulator));
         running.iter().for_each(|&(i, _)| judged[i].verdict = ending.clone());
     }
     legal.into_iter().zip(originals).for_each(|(i, original)| judged[i].verdict = judged[original].verdict.clone());
 }
 
 /// A program that fails gets its verdict and leaves `running`. An error is the verdict of all that are left.
-fn execute(checker: &mut Checker, group: &Group, judged: &mut [Judged], running: &mut Vec<(usize, nvconform_emulator::Program)>, sampling: Sampling) -> Result<(), Verdict> {
+fn execute(
+    checker: &mut Checker,
+    group: &Group,
+    judged: &mut [Judged],
+    running: &mut Vec<(usize, nvconform_emulator::Program)>,
+    sampling: Sampling,
+) -> Result<(), Verdict> {
     let (kernel, interface) = (group.key, &group.program.interface);
-    let (reference, generator) = (Reference::parse(judged[0].reference.to_string())?, kernel.generator(interface.clone()));
+    let (reference, generator) =
+        (Reference::parse(judged[0].reference.to_string())?, kernel.generator(interface.clone()));
     let twin = kernel.twin(interface).map(|(program, generator, target, version)| {
         Ok((Reference::parse(program.reference(target, version))?.program, generator.limited_to(kernel.target())))
     });
     let twin = twin.transpose()?;
-    let sampled: Vec<_> = sampling.entropy(&kernel).take(sampling.scale * kernel.family().data_sets()).collect();
+    let sampled: Vec<_> = sampling.entropy(&kernel).take(sampling.scale * kernel.data_sets()).collect();
     let stored = group.trials[0].1.data.iter().map(Entropy::Stored);
     for (set, entropy) in stored.chain(sampled.iter().map(|bytes| Entropy::Bytes(bytes))).enumerate() {
         let launch = generator.launch(entropy);
         checker.expect(&reference.program, &launch)?;
         if let (Some((twin, generator)), Some(&(first, _)), true) = (&twin, running.first(), set < TWIN_DATA_SETS) {
             if !checker.agrees(twin, &generator.launch(entropy)) {
-                return Err(Verdict::Inconclusive("the emulator disagrees with itself: the op's twin leaves other memory".into()));
+                return Err(Verdict::Inconclusive(
+                    "the emulator disagrees with itself: the op's twin leaves other memory".into(),
+                ));
             }
             judged[first].work.twins += 1;
         }

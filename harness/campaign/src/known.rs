@@ -32,7 +32,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn signature(&self) -> Signature {
-        Signature { kind: self.kind, stage: self.stage, op: self.op.clone(), rule: self.rule.clone(), dimensions: self.dimensions.clone() }
+        Signature {
+            kind: self.kind,
+            stage: self.stage,
+            op: self.op.clone(),
+            rule: self.rule.clone(),
+            dimensions: self.dimensions.clone(),
+        }
     }
 
     /// Whether a toolchain is expected to show it: one that is listed, or a later build of the newest release.
@@ -72,7 +78,9 @@ impl Known {
     pub fn parse(text: &str) -> Result<Known> {
         let stored: Stored = files::parse_toml(text, FORMAT)?;
         for entry in &stored.finding {
-            let (id, line) = (entry.signature().id(), || text.lines().position(|line| line.contains(&entry.id)).map_or(1, |index| index + 1));
+            let (id, line) = (entry.signature().id(), || {
+                text.lines().position(|line| line.contains(&entry.id)).map_or(1, |index| index + 1)
+            });
             ensure!(entry.id == id, "line {}: the id of this signature is {id}, and not {}", line(), entry.id);
             ensure!(!entry.reason.trim().is_empty(), "line {}: finding {id} has no reason", line());
         }
@@ -80,7 +88,8 @@ impl Known {
     }
 
     pub fn read(path: &Path) -> Result<Known> {
-        Known::parse(&files::read_text(path, MOST_BYTES)?).with_context(|| format!("{} is no list of known findings", path.display()))
+        Known::parse(&files::read_text(path, MOST_BYTES)?)
+            .with_context(|| format!("{} is no list of known findings", path.display()))
     }
 
     pub fn extend(&mut self, other: Known) {
@@ -107,21 +116,36 @@ impl Known {
     /// Enters a finding in `corpus/known.toml`, and stores its case in `corpus/regressions/`. The rest of the list,
     /// comments included, stays as it is.
     pub fn accept<'a>(corpus: &Path, results: &'a Results, id: &str, reason: Option<&str>) -> Result<&'a Finding> {
-        let shown: Vec<_> = results.findings.iter().chain(&results.suspects).filter(|finding| finding.id == id).collect();
+        let shown: Vec<_> =
+            results.findings.iter().chain(&results.suspects).filter(|finding| finding.id == id).collect();
         let Some(&finding) = shown.first() else { bail!("the results have no finding {id}") };
         let path = corpus.join("known.toml");
-        let mut text = if path.exists() { files::read_text(&path, MOST_BYTES)? } else { format!("format = {FORMAT}\n") };
+        let mut text =
+            if path.exists() { files::read_text(&path, MOST_BYTES)? } else { format!("format = {FORMAT}\n") };
         let known = Known::parse(&text).with_context(|| format!("{} is no list of known findings", path.display()))?;
-        let release = |finding: &&Finding| results.scope.toolchains.iter().find(|tool| tool.name == finding.toolchain).map_or(finding.toolchain.clone(), Tool::release);
-        let mut toolchains: Vec<_> = shown.iter().map(release).chain(known.get(id).into_iter().flat_map(|entry| entry.toolchains.clone())).collect();
+        let release = |finding: &&Finding| {
+            results
+                .scope
+                .toolchains
+                .iter()
+                .find(|tool| tool.name == finding.toolchain)
+                .map_or(finding.toolchain.clone(), Tool::release)
+        };
+        let mut toolchains: Vec<_> = shown
+            .iter()
+            .map(release)
+            .chain(known.get(id).into_iter().flat_map(|entry| entry.toolchains.clone()))
+            .collect();
         toolchains.sort_unstable();
         toolchains.dedup();
-        let reason = reason.or(known.get(id).map(|entry| entry.reason.as_str())).filter(|reason| !reason.trim().is_empty());
+        let reason =
+            reason.or(known.get(id).map(|entry| entry.reason.as_str())).filter(|reason| !reason.trim().is_empty());
         let reason = reason.context("say why it is accepted, with --reason")?;
 
         if known.get(id).is_some() {
             let mut document: toml_edit::DocumentMut = text.parse()?;
-            let tables = document["finding"].as_array_of_tables_mut().context("write each entry as a [[finding]] table")?;
+            let tables =
+                document["finding"].as_array_of_tables_mut().context("write each entry as a [[finding]] table")?;
             for table in tables.iter_mut().filter(|table| table["id"].as_str() == Some(id)) {
                 table["reason"] = toml_edit::value(reason);
                 table["toolchains"] = toml_edit::value(toolchains.iter().collect::<toml_edit::Array>());
@@ -129,8 +153,13 @@ impl Known {
             text = document.to_string();
         } else {
             let Signature { kind, stage, op, rule, dimensions } = finding.signature.clone();
-            let kernel = if let Case::Generated { kernel, .. } = CaseFile::parse(&finding.stored)?.case { Some(kernel) } else { None };
-            let entry = Entry { id: id.into(), kind, stage, op, rule, dimensions, reason: reason.into(), toolchains, kernel };
+            let kernel = if let Case::Generated { kernel, .. } = CaseFile::parse(&finding.stored)?.case {
+                Some(kernel)
+            } else {
+                None
+            };
+            let entry =
+                Entry { id: id.into(), kind, stage, op, rule, dimensions, reason: reason.into(), toolchains, kernel };
             text = format!("{}\n\n[[finding]]\n{}", text.trim_end(), toml::to_string(&entry)?);
         }
         Known::parse(&text).context("the list would not read back")?;

@@ -26,7 +26,8 @@ impl Lab {
         let mut wanted: Vec<&str> = Vec::new();
         names.iter().for_each(|name| wanted.extend((!wanted.contains(&name.as_str())).then_some(name.as_str())));
         wanted.extend(names.is_empty().then_some(Lab::DEFAULT_TOOLCHAIN));
-        let toolchains = wanted.into_iter().map(|name| Toolchain::open(name, home, runner.clone())).collect::<Result<_>>()?;
+        let toolchains =
+            wanted.into_iter().map(|name| Toolchain::open(name, home, runner.clone())).collect::<Result<_>>()?;
         let ptxas = match ptxas {
             Some(path) => path.into(),
             None => home.install("ptxas")?.join("ptxas"),

@@ -12,7 +12,9 @@ pub const REFUSED_PTX: &str = "a valid form";
 /// What a failure means whatever the rules say, if it does.
 pub fn death(failure: &Failure) -> Option<Verdict> {
     let rule = match failure.how {
-        How::Unreadable => return Some(Verdict::NotRun(format!("llvm-21's llvm-as cannot read the IR: {}", failure.message))),
+        How::Unreadable => {
+            return Some(Verdict::NotRun(format!("llvm-21's llvm-as cannot read the IR: {}", failure.message)));
+        }
         How::Hung => "hangs",
         How::Crashed => "dies",
         _ => return None,
@@ -44,7 +46,9 @@ pub fn judge(class: &Class, limit: Option<&str>, failure: Option<&Failure>) -> V
     match (class, how, stage) {
         _ if let Some(verdict) = death(failure) => verdict,
         (_, How::InvalidIr, _) => finding(Kind::Crash, stage, "makes invalid IR"),
-        (_, How::Refused, Stage::Lower | Stage::Translate) => Verdict::Unsupported(format!("{stage} declines: {}", gist(message))),
+        (_, How::Refused, Stage::Lower | Stage::Translate) => {
+            Verdict::Unsupported(format!("{stage} declines: {}", gist(message)))
+        }
         (_, How::Refused, Stage::MlirVerify) if let Some(limit) = limit => Verdict::Unsupported(limit.into()),
         (Class::BadConstant, _, Stage::Ptxas) => Verdict::Pass(Stage::Llc),
         (Class::WrongTarget(unmet), _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, &unmet.to_string()),
@@ -59,7 +63,11 @@ fn ill_formed(broken: &Broken, failure: Option<&Failure>) -> Verdict {
     let verifier = broken.layer.verifier();
     let hole = |seen, message: &str| Verdict::fail(Kind::VerifierHole, verifier, &broken.rule, seen, message);
     let Some(failure @ &Failure { stage, how, ref message }) = failure else {
-        return if broken.tolerable { Verdict::Pass(Stage::Ptxas) } else { hole(Stage::Ptxas, "every stage takes it, so the wrong part is silently dropped") };
+        return if broken.tolerable {
+            Verdict::Pass(Stage::Ptxas)
+        } else {
+            hole(Stage::Ptxas, "every stage takes it, so the wrong part is silently dropped")
+        };
     };
     // A call written in MLIR meets LLVM's verifier inside the translator.
     let at_verifier = stage == verifier || (broken.layer == Layer::Llvm && stage < verifier);
@@ -70,7 +78,9 @@ fn ill_formed(broken: &Broken, failure: Option<&Failure>) -> Verdict {
             let rule = format!("{} on {}", if how == How::Hung { "hangs" } else { "dies" }, broken.rule);
             Verdict::fail(Kind::Crash, verifier, rule, stage, message)
         }
-        How::Refused if broken.tolerable && stage <= Stage::Translate => Verdict::Unsupported(format!("{stage} declines: {}", gist(message))),
+        How::Refused if broken.tolerable && stage <= Stage::Translate => {
+            Verdict::Unsupported(format!("{stage} declines: {}", gist(message)))
+        }
         _ => hole(stage, message),
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::{
     Kind, Verdict,
-    verdict::{Fail, Symptom},
+    verdict::{Fail, Lines, Symptom},
 };
 use nvconform_emulator::{Machine, Program, Run, Stop};
 use nvconform_isa::{Launch, Stage};
@@ -19,13 +19,15 @@ pub struct Reference {
 
 impl Reference {
     pub fn parse(text: String) -> Result<Reference, Verdict> {
-        let program = Program::parse(&text).map_err(|error| Verdict::Inconclusive(format!("the emulator cannot read the reference: {error}")))?;
+        let program = Program::parse(&text)
+            .map_err(|error| Verdict::Inconclusive(format!("the emulator cannot read the reference: {error}")))?;
         Ok(Reference { text, program })
     }
 }
 
 pub fn parse_compiled(ptx: &str) -> Result<Program, Verdict> {
-    Program::parse(ptx).map_err(|error| Verdict::Inconclusive(format!("the emulator cannot read the PTX: {}", error.message)))
+    Program::parse(ptx)
+        .map_err(|error| Verdict::Inconclusive(format!("the emulator cannot read the PTX: {}", error.message)))
 }
 
 /// An emulator with its buffers, for one thread.
@@ -63,25 +65,49 @@ impl Checker {
         let same_memory = self.agrees(compiled, launch);
         let (expected, actual) = (&self.expected, &self.actual);
         let events = expected.events.difference(&reference.program, &actual.events, compiled, actual.stop.is_some());
-        let mut scaffolding = None;
+        let (mut scaffolding, mut lines) = (None, Lines { ptx: actual.stop.map(|(_, line)| line), reference: None });
         let (rule, message) = match (events, actual.stop) {
             (None, None) if same_memory => return Ok(()),
             (Some(difference), stop) => {
                 scaffolding = difference.line.and_then(|line| scaffolding_at(&reference.text, line)).map(String::from);
-                let side = |side: &Option<(u32, Vec<u64>)>| side.as_ref().map_or("nothing more".into(), |(line, operands)| format!("line {line} with operands {operands:x?}"));
-                let then = stop.map_or(String::new(), |(stop, line)| format!("\nthe compiled kernel then stops at line {line}: {stop}"));
+                let line = |side: &Option<(u32, Vec<u64>)>| side.as_ref().map(|&(line, _)| line);
+                lines = Lines { ptx: line(&difference.actual), reference: line(&difference.expected) };
+                let side = |side: &Option<(u32, Vec<u64>)>| {
+                    side.as_ref().map_or("nothing more".into(), |(line, operands)| {
+                        format!("line {line} with operands {operands:x?}")
+                    })
+                };
+                let then = stop.map_or(String::new(), |(stop, line)| {
+                    format!("\nthe compiled kernel then stops at line {line}: {stop}")
+                });
                 let (thread, wanted, got) = (difference.thread, side(&difference.expected), side(&difference.actual));
-                (difference.to_string(), format!("in thread {thread}, the reference runs {wanted}\nand the compiled kernel runs {got}{then}"))
+                (
+                    difference.to_string(),
+                    format!(
+                        "in thread {thread}, the reference runs {wanted}\nand the compiled kernel runs {got}{then}"
+                    ),
+                )
             }
-            (None, Some((Stop::Unknown(what), _))) => return Err(Verdict::Inconclusive(format!("the emulator gives up: {what}"))),
-            (None, Some((Stop::Fault(fault), line))) => (fault.to_string(), format!("at line {line} of the compiled kernel: {fault}")),
+            (None, Some((Stop::Unknown(what), _))) => {
+                return Err(Verdict::Inconclusive(format!("the emulator gives up: {what}")));
+            }
+            (None, Some((Stop::Fault(fault), line))) => {
+                (fault.to_string(), format!("at line {line} of the compiled kernel: {fault}"))
+            }
             (None, None) => match first_difference(launch, &expected.memory, &actual.memory) {
                 Some(message) => ("it leaves other bytes in memory".into(), message),
                 None => return Ok(()),
             },
         };
         let symptom = Symptom { kind: Kind::WrongCode, stage: Stage::Llc, rule, scaffolding };
-        Err(Verdict::Fail(Box::new(Fail { symptom, seen: Stage::Emulator, message, data: None, assumed: expected.assumed })))
+        Err(Verdict::Fail(Box::new(Fail {
+            symptom,
+            seen: Stage::Emulator,
+            message,
+            data: None,
+            assumed: expected.assumed,
+            lines,
+        })))
     }
 }
 
@@ -91,5 +117,8 @@ pub fn first_difference(launch: &Launch, expected: &[u8], actual: &[u8]) -> Opti
     let (buffer, offset, at) = differences.next()?;
     let (role, offset) = (launch.buffers[buffer].role, offset as i64 - nvconform_isa::launch::GUARD as i64);
     let count = 1 + differences.count();
-    Some(format!("{count} bytes differ; the first is byte {offset} of the {role} buffer, which is {:#04x} and should be {:#04x}", actual[at], expected[at]))
+    Some(format!(
+        "{count} bytes differ; the first is byte {offset} of the {role} buffer, which is {:#04x} and should be {:#04x}",
+        actual[at], expected[at]
+    ))
 }

@@ -70,7 +70,10 @@ impl Memory {
     fn learn(&mut self, bench: Bench, descents: &[Descent], wanted: impl Fn(&Descent) -> Vec<Kernel>) -> Result<()> {
         let mut fresh = BTreeMap::new();
         for descent in descents {
-            let unknown = wanted(descent).into_iter().map(|kernel| Memory::key(kernel, descent)).filter(|key| !self.0.contains_key(key));
+            let unknown = wanted(descent)
+                .into_iter()
+                .map(|kernel| Memory::key(kernel, descent))
+                .filter(|key| !self.0.contains_key(key));
             fresh.extend(unknown.map(|key| (key.clone(), Trial { kernel: key.0, data: descent.fail().data.clone() })));
         }
         let (keys, trials): (Vec<_>, Vec<_>) = fresh.into_iter().unzip();
@@ -86,7 +89,8 @@ impl Memory {
 impl Bench<'_> {
     /// Each of `failures` must have a failing verdict.
     pub(crate) fn minimise(&self, failures: Vec<Judged>) -> Result<Vec<Minimal>> {
-        let mut descents: Vec<_> = failures.into_iter().map(|current| Descent { current, thorough: false, leap: None, done: false }).collect();
+        let mut descents: Vec<_> =
+            failures.into_iter().map(|current| Descent { current, thorough: false, leap: None, done: false }).collect();
         let mut memory = Memory::default();
         while descents.iter().any(|descent| !descent.done) {
             memory.learn(*self, &descents, Descent::candidates)?;
@@ -97,25 +101,41 @@ impl Bench<'_> {
                     descent.done = std::mem::replace(&mut descent.thorough, true);
                     continue;
                 };
-                let own: Vec<_> = failing.iter().map(|judged| judged.kernel).filter(|kernel| kernel.family().name() == descent.current.kernel.family().name()).collect();
-                let leap = descent.current.kernel.merged(&own).filter(|leap| leap.complexity() < best.kernel.complexity());
+                let own: Vec<_> = failing
+                    .iter()
+                    .map(|judged| judged.kernel)
+                    .filter(|kernel| kernel.family().name() == descent.current.kernel.family().name())
+                    .collect();
+                let leap =
+                    descent.current.kernel.merged(&own).filter(|leap| leap.complexity() < best.kernel.complexity());
                 *descent = Descent { current: best.clone(), thorough: false, leap, done: false };
             }
         }
 
         let nearby = |descent: &Descent| {
             let kernel = descent.current.kernel;
-            let others = kernel.neighbours().into_iter().filter(|other| other.route() == kernel.route()).take(MOST_NEIGHBOURS);
+            let others =
+                kernel.neighbours().into_iter().filter(|other| other.route() == kernel.route()).take(MOST_NEIGHBOURS);
             (other_route(kernel).into_iter().chain(others)).collect::<Vec<_>>()
         };
         memory.learn(*self, &descents, nearby)?;
         let finish = |descent: &Descent| {
             let (kernel, fail) = (descent.current.kernel, descent.fail());
             let far_enough = if fail.seen == Stage::Emulator { Stage::Emulator } else { Stage::Llc };
-            let passes = |other: &Kernel| memory.get(*other, descent).is_some_and(|judged| matches!(judged.verdict, Verdict::Pass(stage) if stage >= far_enough));
+            let passes = |other: &Kernel| {
+                memory
+                    .get(*other, descent)
+                    .is_some_and(|judged| matches!(judged.verdict, Verdict::Pass(stage) if stage >= far_enough))
+            };
             let neighbour = [kernel.resets(), kernel.smaller(), nearby(descent)].concat().into_iter().find(passes);
-            let elsewhere = other_route(kernel).and_then(|other| memory.get(other, descent)).is_some_and(|other| descent.is_same(other));
-            Minimal { signature: signature(kernel, fail, elsewhere), neighbour, judged: shrink_data(descent.current.clone()) }
+            let elsewhere = other_route(kernel)
+                .and_then(|other| memory.get(other, descent))
+                .is_some_and(|other| descent.is_same(other));
+            Minimal {
+                signature: signature(kernel, fail, elsewhere),
+                neighbour,
+                judged: shrink_data(descent.current.clone()),
+            }
         };
         Ok(descents.par_iter().map(finish).collect())
     }
@@ -134,7 +154,9 @@ fn other_route(kernel: Kernel) -> Option<Kernel> {
 pub fn signature(kernel: Kernel, fail: &Fail, elsewhere: bool) -> Signature {
     let symptom = &fail.symptom;
     let stage = match kernel.route() {
-        _ if symptom.stage != Stage::Llc || !matches!(symptom.kind, Kind::WrongCode | Kind::InvalidPtx) => symptom.stage,
+        _ if symptom.stage != Stage::Llc || !matches!(symptom.kind, Kind::WrongCode | Kind::InvalidPtx) => {
+            symptom.stage
+        }
         Route::Mlir if !elsewhere => Stage::Translate,
         Route::Inline if !elsewhere => Stage::Lower,
         Route::Legacy if !elsewhere => Stage::LlvmVerify,
@@ -179,12 +201,18 @@ pub fn descend<T>(generator: &Generator, data: &Data, mut fails: impl FnMut(&Mad
 
 fn shrink_data(mut judged: Judged) -> Judged {
     let Verdict::Fail(fail) = &mut judged.verdict else { return judged };
-    let programs = (Reference::parse(judged.reference.to_string()), parse_compiled(judged.ptx.as_deref().unwrap_or_default()));
+    let programs =
+        (Reference::parse(judged.reference.to_string()), parse_compiled(judged.ptx.as_deref().unwrap_or_default()));
     let (Some(data), (Ok(reference), Ok(compiled))) = (&fail.data, programs) else { return judged };
     let (generator, mut checker) = (judged.kernel.generator(judged.kernel.program().interface), Checker::default());
     let (made, smaller) = descend(&generator, data, |made| {
         checker.expect(&reference.program, &made.launch).ok()?;
-        checker.compare(&reference, &compiled, &made.launch).err()?.failure().filter(|other| other.symptom == fail.symptom).cloned()
+        checker
+            .compare(&reference, &compiled, &made.launch)
+            .err()?
+            .failure()
+            .filter(|other| other.symptom == fail.symptom)
+            .cloned()
     });
     **fail = Fail { data: Some(made.data()), ..smaller.unwrap_or_else(|| (**fail).clone()) };
     judged
@@ -192,5 +220,7 @@ fn shrink_data(mut judged: Judged) -> Judged {
 
 /// Whether a signature is that of this very kernel, and not of one that its file was edited from.
 pub fn describes(stored: &Signature, judged: &Judged) -> bool {
-    judged.verdict.failure().is_some_and(|fail| [false, true].into_iter().any(|elsewhere| signature(judged.kernel, fail, elsewhere) == *stored))
+    judged.verdict.failure().is_some_and(|fail| {
+        [false, true].into_iter().any(|elsewhere| signature(judged.kernel, fail, elsewhere) == *stored)
+    })
 }

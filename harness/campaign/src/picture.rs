@@ -30,7 +30,14 @@ pub fn draw(launch: &Launch, initial: &[u8], expected: &[u8], actual: &[u8]) -> 
             _ => Picture::UNTOUCHED,
         }
     };
-    let line = |row_start: usize| (row_start..(row_start + pitch).min(end)).step_by(element).skip(left).take(MOST_COLUMNS).map(cell).collect();
+    let line = |row_start: usize| {
+        (row_start..(row_start + pitch).min(end)).step_by(element).skip(left).take(MOST_COLUMNS).map(cell).collect()
+    };
     let rows = (start..end).step_by(pitch).skip(top).take(MOST_ROWS).map(line).collect();
-    Some(Picture { caption: format!("The {role} buffer from row {top} and column {left}, in rows of {pitch} bytes and elements of {element}"), rows })
+    Some(Picture {
+        caption: format!(
+            "The {role} buffer from row {top} and column {left}, in rows of {pitch} bytes and elements of {element}"
+        ),
+        rows,
+    })
 }

@@ -28,7 +28,8 @@ fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     let mut entries = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     entries.sort_unstable();
     for entry in entries {
-        let stored = entry.extension().is_some_and(|extension| extension == "toml" || extension == Recording::EXTENSION);
+        let stored =
+            entry.extension().is_some_and(|extension| extension == "toml" || extension == Recording::EXTENSION);
         if entry.is_dir() {
             walk(&entry, depth + 1, files)?;
         } else if stored && !entry.ends_with("known.toml") {
@@ -47,8 +48,12 @@ impl Corpus {
         }
         for file in files {
             let bytes = files::read(&file, container::MOST_BYTES)?;
-            if container::kind(&bytes).is_some() || file.extension().is_some_and(|extension| extension == Recording::EXTENSION) {
-                corpus.recordings.push(Recording::parse(&bytes).with_context(|| format!("cannot replay {}", file.display()))?);
+            if container::kind(&bytes).is_some()
+                || file.extension().is_some_and(|extension| extension == Recording::EXTENSION)
+            {
+                corpus
+                    .recordings
+                    .push(Recording::parse(&bytes).with_context(|| format!("cannot replay {}", file.display()))?);
             } else {
                 corpus.cases.push(CaseFile::read(&file)?);
             }
@@ -60,8 +65,10 @@ impl Corpus {
 /// Whether a failure is the one that a case was stored for. Blame was settled when it was minimised.
 pub fn is_as_stored(verdict: &Verdict, stored: &Signature) -> bool {
     verdict.failure().is_some_and(|fail| {
-        let blamed_later = fail.symptom.stage == Stage::Llc && matches!(stored.kind, Kind::WrongCode | Kind::InvalidPtx);
-        (fail.symptom.kind, &fail.symptom.rule) == (stored.kind, &stored.rule) && (fail.symptom.stage == stored.stage || blamed_later)
+        let blamed_later =
+            fail.symptom.stage == Stage::Llc && matches!(stored.kind, Kind::WrongCode | Kind::InvalidPtx);
+        (fail.symptom.kind, &fail.symptom.rule) == (stored.kind, &stored.rule)
+            && (fail.symptom.stage == stored.stage || blamed_later)
     })
 }
 
@@ -74,7 +81,8 @@ impl Campaign {
             match case.clone() {
                 Case::Generated { kernel, data } => trials.extend([(Trial { kernel, data }, finding.as_ref())]),
                 Case::Map(_) => {
-                    let place = Place { toolchain: "(driver)", family: "tensor maps", form: "", target: Target::plain(90) };
+                    let place =
+                        Place { toolchain: "(driver)", family: "tensor maps", form: "", target: Target::plain(90) };
                     self.tally.record(place, &Verdict::NotRun(NEEDS_DRIVER.into()), String::new);
                 }
                 Case::Text(text) => texts.extend([(text, finding.as_ref())]),
@@ -91,10 +99,13 @@ impl Campaign {
 
     fn replay_trials(&mut self, bench: Bench, trials: &[Trial], findings: &[Option<&Signature>]) -> Result<()> {
         let (mut others, mut minimal) = (Vec::new(), Vec::new());
-        for (judged, &stored) in bench.judge(trials, Sampling { scale: 1, ..FIXED_SAMPLING })?.into_iter().zip(findings) {
+        for (judged, &stored) in bench.judge(trials, Sampling { scale: 1, ..FIXED_SAMPLING })?.into_iter().zip(findings)
+        {
             self.record(&bench.toolchain.name, &judged);
             match stored {
-                Some(stored) if is_as_stored(&judged.verdict, stored) && crate::minimise::describes(stored, &judged) => {
+                Some(stored)
+                    if is_as_stored(&judged.verdict, stored) && crate::minimise::describes(stored, &judged) =>
+                {
                     minimal.push(Minimal { judged, signature: stored.clone(), neighbour: None })
                 }
                 _ => {
@@ -116,13 +127,24 @@ impl Campaign {
         for ((case, judged), &stored) in texts.iter().zip(bench.judge_texts(texts)?).zip(findings) {
             self.record_text(bench, "replay", &case.op, case, &judged);
             stored.iter().for_each(|stored| self.retested(&stored.id(), bench.toolchain, &judged.verdict));
-            failing.extend(judged.verdict.failure().is_some().then(|| (case, stored.filter(|stored| is_as_stored(&judged.verdict, stored)), judged)));
+            failing.extend(
+                judged
+                    .verdict
+                    .failure()
+                    .is_some()
+                    .then(|| (case, stored.filter(|stored| is_as_stored(&judged.verdict, stored)), judged)),
+            );
         }
         let describe = |(case, stored, judged): (&TextCase, Option<&Signature>, _)| match stored {
             Some(stored) => bench.describe_text(stored.clone(), case, &judged),
             None => bench.minimise_text(case.clone(), judged),
         };
-        failing.into_par_iter().map(describe).collect::<Result<Vec<_>>>()?.into_iter().for_each(|finding| self.add(finding));
+        failing
+            .into_par_iter()
+            .map(describe)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .for_each(|finding| self.add(finding));
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! `results.json`: all that a command found out. Reports read nothing else.
 
+pub use crate::verdict::Lines;
 use crate::{Shard, Signature, Standing, files};
 use anyhow::{Context, Result, ensure};
 use nvconform_device::Gpu;
@@ -159,6 +160,7 @@ pub struct Evidence {
     pub ir: Option<String>,
     pub ptx: Option<String>,
     pub reference: Option<String>,
+    pub lines: Lines,
     /// The nearest kernel that passes.
     pub neighbour: Option<String>,
     pub assumptions: Vec<Assumption>,
@@ -222,8 +224,13 @@ pub struct AssumptionUse {
 impl AssumptionUse {
     /// What GPUs have said of it.
     pub fn standing(&self) -> String {
-        let confirmed = self.confirmed.iter().filter(|(gpu, _)| !self.doubted.contains(*gpu)).map(|(gpu, count)| format!("confirmed on {gpu} by {count} executions"));
-        let said: Vec<_> = self.doubted.iter().map(|gpu| format!("a mismatch on {gpu} rests on it")).chain(confirmed).collect();
+        let confirmed = self
+            .confirmed
+            .iter()
+            .filter(|(gpu, _)| !self.doubted.contains(*gpu))
+            .map(|(gpu, count)| format!("confirmed on {gpu} by {count} executions"));
+        let said: Vec<_> =
+            self.doubted.iter().map(|gpu| format!("a mismatch on {gpu} rests on it")).chain(confirmed).collect();
         if said.is_empty() { "no GPU has tested it".into() } else { said.join("; ") }
     }
 }
@@ -245,7 +252,8 @@ impl Results {
     /// `path` is the file or its folder.
     pub fn read(path: &Path) -> Result<Results> {
         let file = if path.is_dir() { path.join(FILE) } else { path.into() };
-        Results::parse(&files::read_text(&file, MOST_BYTES)?).with_context(|| format!("{} holds no results", file.display()))
+        Results::parse(&files::read_text(&file, MOST_BYTES)?)
+            .with_context(|| format!("{} holds no results", file.display()))
     }
 
     pub fn parse(text: &str) -> Result<Results> {
@@ -254,23 +262,41 @@ impl Results {
             format: u32,
         }
         let results = serde_json::from_str::<Results>(text);
-        let format = results.as_ref().map(|results| results.format).ok().or_else(|| Some(serde_json::from_str::<Header>(text).ok()?.format));
+        let format = results
+            .as_ref()
+            .map(|results| results.format)
+            .ok()
+            .or_else(|| Some(serde_json::from_str::<Header>(text).ok()?.format));
         format.into_iter().try_for_each(|format| files::check_format(format, FORMAT))?;
         let results = results?;
         for finding in results.findings.iter().chain(&results.suspects) {
             // Both become paths, which must stay inside the folder that is written to.
-            let plain = |name: &str| !name.is_empty() && !name.starts_with('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+            let plain = |name: &str| {
+                !name.is_empty()
+                    && !name.starts_with('.')
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            };
             let files = finding.evidence.recipe.iter().flat_map(|recipe| &recipe.files);
-            let named = plain(&finding.id) && finding.case.strip_prefix("cases/").is_some_and(plain) && files.into_iter().all(|(name, _)| plain(name));
+            let named = plain(&finding.id)
+                && finding.case.strip_prefix("cases/").is_some_and(plain)
+                && files.into_iter().all(|(name, _)| plain(name));
             ensure!(named, "finding {:?} has an id or a file that is no plain name", finding.id);
-            finding.evidence.hardware.iter().try_for_each(|hardware| hardware.launch.validate()).map_err(anyhow::Error::msg)?;
+            finding
+                .evidence
+                .hardware
+                .iter()
+                .try_for_each(|hardware| hardware.launch.validate())
+                .map_err(anyhow::Error::msg)?;
         }
         Ok(results)
     }
 
     /// Writes the case files too. A reader never sees half a file.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        self.findings.iter().chain(&self.suspects).try_for_each(|finding| files::write(&folder.join(&finding.case), finding.stored.as_bytes()))?;
+        self.findings
+            .iter()
+            .chain(&self.suspects)
+            .try_for_each(|finding| files::write(&folder.join(&finding.case), finding.stored.as_bytes()))?;
         files::write(&folder.join(FILE), &serde_json::to_vec(self)?)
     }
 

@@ -1,10 +1,6 @@
 //! The main job: the planned kernels, then random ones for as long as there is time.
 
-use crate::{
-    Campaign, Lab, Sampling, Trial, Verdict, hardware,
-    judge::stable_hash,
-    tally::Place,
-};
+use crate::{Campaign, Lab, Sampling, Trial, Verdict, hardware, judge::stable_hash, tally::Place};
 use anyhow::{Result, ensure};
 use arbitrary::Unstructured;
 use nvconform_device::Executor;
@@ -33,8 +29,12 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Shard, String> {
-        let shard = text.split_once('/').and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard.filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= 1 << 16).ok_or(format!("`{text}` is not I/N with I from 1 to N"))
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= 1 << 16)
+            .ok_or(format!("`{text}` is not I/N with I from 1 to N"))
     }
 }
 
@@ -117,7 +117,9 @@ impl Campaign {
         let mut rest = &plan[..];
         while !rest.is_empty() {
             // A round ends between two groups, so that shards and the whole run share out the same work.
-            let end = (ROUND..rest.len()).find(|&i| rest[i].reference_key() != rest[i - 1].reference_key()).unwrap_or(rest.len());
+            let end = (ROUND..rest.len())
+                .find(|&i| rest[i].reference_key() != rest[i - 1].reference_key())
+                .unwrap_or(rest.len());
             let round;
             (round, rest) = rest.split_at(end);
             self.round(lab, options, round, Sampling { seed: options.seed, scale: 1 }, gpu.as_ref(), true)?;
@@ -126,16 +128,34 @@ impl Campaign {
         // A narrow query has few kernels. Once those have all been seen, further rounds only bring new data.
         for round in (1..).take_while(|_| options.time.is_some()) {
             let Some(left) = options.time.and_then(|time| time.checked_sub(self.started.elapsed())) else { break };
-            let rate = (self.tally.totals.kernels as f64 / self.started.elapsed().as_secs_f64() / lab.toolchains.len() as f64).max(200.0);
-            let count = ((rate * left.as_secs_f64()) as usize).clamp(64, ROUND) * options.shard.map_or(1, |shard| shard.count as usize);
+            let rate =
+                (self.tally.totals.kernels as f64 / self.started.elapsed().as_secs_f64() / lab.toolchains.len() as f64)
+                    .max(200.0);
+            let count = ((rate * left.as_secs_f64()) as usize).clamp(64, ROUND)
+                * options.shard.map_or(1, |shard| shard.count as usize);
             let kernels: Vec<_> = options.sample(&queries, round, count).into_iter().collect();
             self.progress.expect(kernels.len() * lab.toolchains.len());
-            self.round(lab, options, &kernels, Sampling { seed: options.seed.wrapping_add(round), scale: 2 }, gpu.as_ref(), false)?;
+            self.round(
+                lab,
+                options,
+                &kernels,
+                Sampling { seed: options.seed.wrapping_add(round), scale: 2 },
+                gpu.as_ref(),
+                false,
+            )?;
         }
         Ok(())
     }
 
-    fn round(&mut self, lab: &Lab, options: &RunOptions, kernels: &[Kernel], sampling: Sampling, gpu: Option<&Mutex<Executor>>, planned: bool) -> Result<()> {
+    fn round(
+        &mut self,
+        lab: &Lab,
+        options: &RunOptions,
+        kernels: &[Kernel],
+        sampling: Sampling,
+        gpu: Option<&Mutex<Executor>>,
+        planned: bool,
+    ) -> Result<()> {
         let trials: Vec<_> = kernels.iter().copied().map(Trial::from).collect();
         let started = self.started;
         let in_time = || options.time.is_none_or(|time| started.elapsed() < time);
@@ -152,8 +172,16 @@ impl Campaign {
                     reached[index] = true;
                     campaign.record(name, judged);
                     // The GPU has made its own findings.
-                    failures.extend(judged.verdict.failure().filter(|fail| fail.seen != nvconform_isa::Stage::Hardware).map(|fail| (judged.kernel, fail.clone())));
-                    let own = campaign.known.entries().filter(|(_, entry)| entry.kernel == Some(judged.kernel) && entry.signature().kind != crate::Kind::HardwareMismatch);
+                    failures.extend(
+                        judged
+                            .verdict
+                            .failure()
+                            .filter(|fail| fail.seen != nvconform_isa::Stage::Hardware)
+                            .map(|fail| (judged.kernel, fail.clone())),
+                    );
+                    let own = campaign.known.entries().filter(|(_, entry)| {
+                        entry.kernel == Some(judged.kernel) && entry.signature().kind != crate::Kind::HardwareMismatch
+                    });
                     let ids: Vec<_> = own.map(|(id, _)| id.clone()).collect();
                     ids.iter().for_each(|id| campaign.retested(id, bench.toolchain, &judged.verdict));
                 }
@@ -162,9 +190,15 @@ impl Campaign {
             };
             let judged = if in_time() { bench.judge_waves(&trials, sampling, &in_time, &sink) } else { Ok(()) };
             let (_, failures, reached) = shared.into_inner().expect("no holder panics");
-            let skipped = Verdict::NotRun(if judged.is_ok() { "the time was up" } else { "the run was stopped" }.into());
+            let skipped =
+                Verdict::NotRun(if judged.is_ok() { "the time was up" } else { "the run was stopped" }.into());
             for (kernel, _) in kernels.iter().zip(reached).filter(|(_, reached)| planned && !reached) {
-                let place = Place { toolchain: name, family: kernel.family().name(), form: &kernel.form_id(), target: kernel.target() };
+                let place = Place {
+                    toolchain: name,
+                    family: kernel.family().name(),
+                    form: &kernel.form_id(),
+                    target: kernel.target(),
+                };
                 self.tally.record(place, &skipped, || kernel.to_string());
             }
             let triaged = self.triage(bench, failures);

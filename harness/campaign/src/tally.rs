@@ -57,7 +57,15 @@ impl Tally {
         }
     }
 
-    pub fn note(&mut self, toolchain: &str, family: &str, standing: Standing, reason: &str, count: u64, example: impl FnOnce() -> String) {
+    pub fn note(
+        &mut self,
+        toolchain: &str,
+        family: &str,
+        standing: Standing,
+        reason: &str,
+        count: u64,
+        example: impl FnOnce() -> String,
+    ) {
         let reasons = self.notes.entry((toolchain.into(), family.into())).or_default();
         let mut key = (standing, reason.to_string());
         if reasons.len() >= MOST_REASONS && !reasons.contains_key(&key) {
@@ -68,7 +76,12 @@ impl Tally {
     }
 
     pub fn assumption(&mut self, name: Assumption) -> &mut AssumptionUse {
-        self.assumptions.entry(name).or_insert(AssumptionUse { name, emulated: 0, confirmed: BTreeMap::new(), doubted: BTreeSet::new() })
+        self.assumptions.entry(name).or_insert(AssumptionUse {
+            name,
+            emulated: 0,
+            confirmed: BTreeMap::new(),
+            doubted: BTreeSet::new(),
+        })
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
@@ -88,7 +101,9 @@ impl Tally {
     pub fn add(&mut self, finding: Finding, suspect: bool) {
         let list = if suspect { &mut self.suspects } else { &mut self.findings };
         let count = finding.count;
-        list.entry((finding.id.clone(), finding.toolchain.clone())).and_modify(|own| own.count = own.count.saturating_add(count)).or_insert(finding);
+        list.entry((finding.id.clone(), finding.toolchain.clone()))
+            .and_modify(|own| own.count = own.count.saturating_add(count))
+            .or_insert(finding);
     }
 
     /// Adds everything but the scope.
@@ -123,7 +138,10 @@ impl Tally {
             toolchain: toolchain.clone(),
             family: family.clone(),
             form: form.clone(),
-            counts: counts.iter().map(|(&(target, standing, stage), &count)| Count(target, standing, stage, count)).collect(),
+            counts: counts
+                .iter()
+                .map(|(&(target, standing, stage), &count)| Count(target, standing, stage, count))
+                .collect(),
         };
         let notes = self.notes.iter().flat_map(|((toolchain, family), reasons)| {
             reasons.iter().map(|((standing, reason), (count, example))| Note {
@@ -146,7 +164,11 @@ impl Tally {
             notes: notes.collect(),
             assumptions: self.assumptions.values().cloned().collect(),
             coverage: (self.coverage.iter())
-                .map(|((toolchain, what), entries)| Coverage { toolchain: toolchain.clone(), what: what.clone(), entries: entries.iter().cloned().collect() })
+                .map(|((toolchain, what), entries)| Coverage {
+                    toolchain: toolchain.clone(),
+                    what: what.clone(),
+                    entries: entries.iter().cloned().collect(),
+                })
                 .collect(),
             forms: self.forms.iter().map(form).collect(),
         }

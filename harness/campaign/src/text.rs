@@ -49,9 +49,14 @@ pub struct TextCase {
 impl TextCase {
     pub fn unit(&self) -> Unit {
         // A function with the generated name, and nothing beside it, can share a batch.
-        let generated = ["llvm.func ptx_kernelcc @kernel(", "define ptx_kernel void @kernel("].iter().any(|start| self.body.starts_with(start));
-        let whole = !generated || self.body.matches("\n}").count() != 1 || self.declarations.iter().any(|line| line.contains('\n'));
-        let source = Source { layer: self.layer, declarations: self.declarations.clone(), body: self.body.clone(), whole };
+        let generated = ["llvm.func ptx_kernelcc @kernel(", "define ptx_kernel void @kernel("]
+            .iter()
+            .any(|start| self.body.starts_with(start));
+        let whole = !generated
+            || self.body.matches("\n}").count() != 1
+            || self.declarations.iter().any(|line| line.contains('\n'));
+        let source =
+            Source { layer: self.layer, declarations: self.declarations.clone(), body: self.body.clone(), whole };
         let Self { optimise, short_pointers, check_target, .. } = *self;
         Unit { optimise, short_pointers, check_target, round_trip: true, ..Unit::new(source, self.target, self.ptx) }
     }
@@ -74,17 +79,31 @@ fn judge(expect: Expectation, unit: &Unit, failure: Option<&Failure>) -> Verdict
     let verifier = unit.source.layer.verifier();
     let Some(failure @ &Failure { stage, how, ref message }) = failure else {
         return match expect {
-            Expectation::Refusal => Verdict::fail(Kind::VerifierHole, verifier, "an error that its test expects", Stage::Ptxas, "every stage takes it"),
+            Expectation::Refusal => Verdict::fail(
+                Kind::VerifierHole,
+                verifier,
+                "an error that its test expects",
+                Stage::Ptxas,
+                "every stage takes it",
+            ),
             Expectation::Nothing => Verdict::Pass(Stage::Ptxas),
         };
     };
     match (how, stage) {
         _ if let Some(verdict) = legality::death(failure) => verdict,
-        (How::InvalidIr, _) => Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message),
-        (_, Stage::Lower | Stage::Translate) if expect == Expectation::Nothing => Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message))),
-        (_, Stage::Ptxas) if verifier != Stage::Ptxas => {
-            Verdict::fail(Kind::InvalidPtx, if unit.lower { Stage::Lower } else { Stage::Llc }, "a form that LLVM accepts", stage, message)
+        (How::InvalidIr, _) => {
+            Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message)
         }
+        (_, Stage::Lower | Stage::Translate) if expect == Expectation::Nothing => {
+            Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message)))
+        }
+        (_, Stage::Ptxas) if verifier != Stage::Ptxas => Verdict::fail(
+            Kind::InvalidPtx,
+            if unit.lower { Stage::Lower } else { Stage::Llc },
+            "a form that LLVM accepts",
+            stage,
+            message,
+        ),
         _ => Verdict::Refused(stage, message.clone()),
     }
 }
@@ -98,18 +117,43 @@ impl Bench<'_> {
         let mut judged = self.judge_once(&units)?;
         // Some ops exist only as inline PTX, which the direct translation declines.
         let declined = |judged: &TextJudged| matches!(&judged.verdict, Verdict::Unsupported(reason) if reason.starts_with("translate"));
-        self.retry(&units, &mut judged, declined, |unit| Unit { lower: true, ..unit }, |first, again| {
-            *first = TextJudged { fresh: first.fresh | again.fresh, ..again };
-        })?;
+        self.retry(
+            &units,
+            &mut judged,
+            declined,
+            |unit| Unit { lower: true, ..unit },
+            |first, again| {
+                *first = TextJudged { fresh: first.fresh | again.fresh, ..again };
+            },
+        )?;
         // A target that the verifier refuses is wrongly refused if, not being told, the back end and ptxas take it.
-        let refused = |judged: &TextJudged| judged.unit.check_target && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _));
-        let unexpected: Vec<_> = units.iter().map(|(expect, unit)| (Expectation::Nothing, Unit { check_target: *expect == Expectation::Refusal, ..unit.clone() })).collect();
-        self.retry(&unexpected, &mut judged, refused, |unit| unit, |first, again| {
-            if let (Verdict::Refused(stage, message), Verdict::Pass(_)) = (&first.verdict, &again.verdict) {
-                first.verdict = Verdict::fail(Kind::OverStrict, *stage, "a target that llc and ptxas accept, for a form", *stage, message);
-                first.ptx = again.ptx;
-            }
-        })?;
+        let refused = |judged: &TextJudged| {
+            judged.unit.check_target && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _))
+        };
+        let unexpected: Vec<_> = units
+            .iter()
+            .map(|(expect, unit)| {
+                (Expectation::Nothing, Unit { check_target: *expect == Expectation::Refusal, ..unit.clone() })
+            })
+            .collect();
+        self.retry(
+            &unexpected,
+            &mut judged,
+            refused,
+            |unit| unit,
+            |first, again| {
+                if let (Verdict::Refused(stage, message), Verdict::Pass(_)) = (&first.verdict, &again.verdict) {
+                    first.verdict = Verdict::fail(
+                        Kind::OverStrict,
+                        *stage,
+                        "a target that llc and ptxas accept, for a form",
+                        *stage,
+                        message,
+                    );
+                    first.ptx = again.ptx;
+                }
+            },
+        )?;
         Ok(judged)
     }
 
@@ -122,14 +166,18 @@ impl Bench<'_> {
         keep: impl Fn(&mut TextJudged, TextJudged),
     ) -> Result<()> {
         let chosen = units.iter().zip(judged).filter(|(_, judged)| applies(judged));
-        let (units, firsts): (Vec<_>, Vec<_>) = chosen.map(|((expect, unit), judged)| ((*expect, change(unit.clone())), judged)).unzip();
+        let (units, firsts): (Vec<_>, Vec<_>) =
+            chosen.map(|((expect, unit), judged)| ((*expect, change(unit.clone())), judged)).unzip();
         firsts.into_iter().zip(self.judge_once(&units)?).for_each(|(first, again)| keep(first, again));
         Ok(())
     }
 
     fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
         let compiles = |unit: &Unit| unit.source.layer != Layer::Ptx;
-        let usable = units.iter().map(|(_, unit)| unit).filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
+        let usable = units
+            .iter()
+            .map(|(_, unit)| unit)
+            .filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
         self.toolchain.learn_targets(usable.map(|unit| (unit.target, unit.version)))?;
         let obstacle = |unit: &Unit| match self.toolchain.lacks_for(unit).filter(|_| compiles(unit)) {
             Some(Missing::Unsupported(reason)) => Some(Verdict::Unsupported(reason.into())),
@@ -142,10 +190,17 @@ impl Bench<'_> {
         let ready = || units.iter().map(|(_, unit)| unit).filter(|unit| obstacle(unit).is_none());
         let mut built = self.build(&ready().filter(|unit| compiles(unit)).cloned().collect::<Vec<_>>())?.into_iter();
         let given: Vec<_> = ready().filter(|unit| !compiles(unit)).map(|unit| unit.source.text()).collect();
-        let mut assembled = self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
+        let mut assembled =
+            self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
 
         let mut one = |(expect, unit): &(Expectation, Unit)| {
-            let mut judged = TextJudged { verdict: Verdict::Pass(Stage::Ptxas), unit: unit.clone(), ir: None, ptx: None, fresh: false };
+            let mut judged = TextJudged {
+                verdict: Verdict::Pass(Stage::Ptxas),
+                unit: unit.clone(),
+                ir: None,
+                ptx: None,
+                fresh: false,
+            };
             if let Some(verdict) = obstacle(unit) {
                 return Ok(TextJudged { verdict, ..judged });
             }
@@ -157,7 +212,9 @@ impl Bench<'_> {
                 (assembled.next().expect("each module has an answer").err(), None)
             };
             judged.verdict = match (judge(*expect, unit, failure.as_ref()), misprint) {
-                _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas) && !self.ptxas.knows(unit.target, unit.version)? => {
+                _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas)
+                    && !self.ptxas.knows(unit.target, unit.version)? =>
+                {
                     Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))
                 }
                 (Verdict::Pass(_), Some(misprint)) => misprinted(misprint),
@@ -169,8 +226,13 @@ impl Bench<'_> {
     }
 
     pub(crate) fn describe_text(&self, signature: Signature, case: &TextCase, judged: &TextJudged) -> Result<Finding> {
-        let evidence = Evidence { ir: judged.ir.clone(), ptx: judged.ptx.clone(), ..judged.verdict.failure().map(Evidence::of).unwrap_or_default() };
-        let mut finding = Finding { count: 1, ..Finding::new(signature, &self.toolchain.name, Case::Text(case.clone()), evidence) };
+        let evidence = Evidence {
+            ir: judged.ir.clone(),
+            ptx: judged.ptx.clone(),
+            ..judged.verdict.failure().map(Evidence::of).unwrap_or_default()
+        };
+        let mut finding =
+            Finding { count: 1, ..Finding::new(signature, &self.toolchain.name, Case::Text(case.clone()), evidence) };
         self.add_recipe(&mut finding, &judged.unit).map(|()| finding)
     }
 
@@ -181,32 +243,59 @@ impl Bench<'_> {
         while case.expect == Expectation::Nothing {
             let lines: Vec<&str> = case.body.split_inclusive('\n').collect();
             let ops: Vec<usize> = (0..lines.len()).filter(|&i| op_on(lines[i]).is_some()).collect();
-            let without = |gone: &dyn Fn(usize) -> bool| {
-                TextCase { body: lines.iter().enumerate().filter(|&(i, _)| !(ops.contains(&i) && gone(i))).map(|(_, line)| *line).collect(), ..case.clone() }
+            let without = |gone: &dyn Fn(usize) -> bool| TextCase {
+                body: lines
+                    .iter()
+                    .enumerate()
+                    .filter(|&(i, _)| !(ops.contains(&i) && gone(i)))
+                    .map(|(_, line)| *line)
+                    .collect(),
+                ..case.clone()
             };
             // Keeping one op is the usual answer, and the best; dropping one is the fallback.
-            let (alone, dropped) = (ops.iter().map(|&op| without(&|i| i != op)), ops.iter().map(|&op| without(&|i| i == op)));
-            let candidates: Vec<_> = if (2..=MOST_OPS).contains(&ops.len()) { alone.chain(dropped).collect() } else { break };
+            let (alone, dropped) =
+                (ops.iter().map(|&op| without(&|i| i != op)), ops.iter().map(|&op| without(&|i| i == op)));
+            let candidates: Vec<_> =
+                if (2..=MOST_OPS).contains(&ops.len()) { alone.chain(dropped).collect() } else { break };
             let answers = self.judge_texts(&candidates)?;
-            let same = |(_, judged): &(TextCase, TextJudged)| judged.verdict.failure().is_some_and(|fail| fail.symptom == symptom);
+            let same = |(_, judged): &(TextCase, TextJudged)| {
+                judged.verdict.failure().is_some_and(|fail| fail.symptom == symptom)
+            };
             let Some(smaller) = candidates.into_iter().zip(answers).find(same) else { break };
             (case, judged) = smaller;
         }
         let named = |line: &&str| op_on(line).is_some_and(|op| !op.contains("read.ptx.sreg"));
         case.op = case.body.lines().find(named).and_then(op_on).map_or(case.op.clone(), String::from);
-        self.describe_text(Signature { kind: symptom.kind, stage: symptom.stage, op: case.op.clone(), rule: symptom.rule, dimensions: String::new() }, &case, &judged)
+        self.describe_text(
+            Signature {
+                kind: symptom.kind,
+                stage: symptom.stage,
+                op: case.op.clone(),
+                rule: symptom.rule,
+                dimensions: String::new(),
+            },
+            &case,
+            &judged,
+        )
     }
 }
 
 /// The NVVM op or intrinsic that a line of MLIR or IR uses.
 fn op_on(line: &str) -> Option<&str> {
-    let name = nvconform_toolchain::pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#).captures(line)?;
+    let name = nvconform_toolchain::pattern!(
+        r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#
+    )
+    .captures(line)?;
     Some(name.get(1).or(name.get(2))?.as_str())
 }
 
 impl Campaign {
     pub(crate) fn record_text(&mut self, bench: Bench, family: &str, form: &str, case: &TextCase, judged: &TextJudged) {
         self.tally.totals.kernels += u64::from(judged.fresh);
-        self.tally.record(Place { toolchain: &bench.toolchain.name, family, form, target: case.target }, &judged.verdict, || form.into());
+        self.tally.record(
+            Place { toolchain: &bench.toolchain.name, family, form, target: case.target },
+            &judged.verdict,
+            || form.into(),
+        );
     }
 }

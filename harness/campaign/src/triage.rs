@@ -27,7 +27,10 @@ pub struct Cause {
 impl Cause {
     fn explains(&self, toolchain: &str, kernel: &Kernel, fail: &Fail) -> bool {
         let same_op = self.symptom.scaffolding.is_some() || kernel.op() == self.start.op();
-        self.toolchain == toolchain && self.symptom == fail.symptom && same_op && self.start.shares_cause(&self.minimal, kernel)
+        self.toolchain == toolchain
+            && self.symptom == fail.symptom
+            && same_op
+            && self.start.shares_cause(&self.minimal, kernel)
     }
 }
 
@@ -45,7 +48,11 @@ impl Campaign {
             for (kernel, fail) in &failures {
                 let peers = chosen.entry((&fail.symptom, kernel.op())).or_default();
                 // Failures with the same form most likely share their cause.
-                if peers.len() < width && peers.iter().all(|(peer, _): &(Kernel, &Fail)| peer.essentials().last() != kernel.essentials().last()) {
+                if peers.len() < width
+                    && peers
+                        .iter()
+                        .all(|(peer, _): &(Kernel, &Fail)| peer.essentials().last() != kernel.essentials().last())
+                {
                     peers.push((*kernel, fail));
                 }
             }
@@ -53,7 +60,9 @@ impl Campaign {
             self.progress.phase(&format!("minimising {} of {} failing cases", chosen.len(), failures.len()));
             outcome = outcome.and_then(|()| self.find_causes(bench, &chosen));
             if outcome.is_err() {
-                chosen.into_iter().for_each(|(kernel, fail)| self.keep_as_found(bench, kernel, fail, "the run ended before it was minimised"));
+                chosen.into_iter().for_each(|(kernel, fail)| {
+                    self.keep_as_found(bench, kernel, fail, "the run ended before it was minimised")
+                });
             }
             width = SIDE_BY_SIDE;
         }
@@ -88,7 +97,15 @@ impl Campaign {
         let (toolchain, id) = (bench.toolchain.name.clone(), signature.id());
         if !self.tally.has(&id, &toolchain) {
             let fail = Box::new(Fail { message: format!("{}\n({why})", fail.message), ..fail.clone() });
-            let judged = Judged { kernel, verdict: crate::Verdict::Fail(fail), work: Default::default(), unit: None, ir: None, ptx: None, reference: "".into() };
+            let judged = Judged {
+                kernel,
+                verdict: crate::Verdict::Fail(fail),
+                work: Default::default(),
+                unit: None,
+                ir: None,
+                ptx: None,
+                reference: "".into(),
+            };
             self.add(Minimal { judged, signature, neighbour: None }.finding(&toolchain));
         }
         let minimal = kernel.family().name().parse().unwrap_or(kernel);

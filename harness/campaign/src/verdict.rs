@@ -55,6 +55,14 @@ pub struct Fail {
     pub message: String,
     pub data: Option<Data>,
     pub assumed: Assumptions,
+    pub lines: Lines,
+}
+
+/// Where the difference lies, counted from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Lines {
+    pub ptx: Option<u32>,
+    pub reference: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,9 +78,24 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn fail(kind: Kind, stage: Stage, rule: impl Into<String>, seen: Stage, message: impl Into<String>) -> Verdict {
+    pub(crate) fn fail(
+        kind: Kind,
+        stage: Stage,
+        rule: impl Into<String>,
+        seen: Stage,
+        message: impl Into<String>,
+    ) -> Verdict {
         let symptom = Symptom { kind, stage, rule: rule.into(), scaffolding: None };
-        Verdict::Fail(Box::new(Fail { symptom, seen, message: message.into(), data: None, assumed: Assumptions::default() }))
+        let message: String = message.into();
+        let ptx = message.strip_prefix("line ").and_then(|rest| rest.split_once(':')?.0.parse().ok());
+        Verdict::Fail(Box::new(Fail {
+            symptom,
+            seen,
+            message,
+            data: None,
+            assumed: Assumptions::default(),
+            lines: Lines { ptx, reference: None },
+        }))
     }
 
     pub fn standing(&self) -> Standing {
@@ -111,7 +134,9 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Verdict::Pass(stage) => write!(f, "pass, up to {stage}"),
-            Verdict::Refused(stage, message) => write!(f, "refused by {stage}: {}", message.lines().next().unwrap_or_default()),
+            Verdict::Refused(stage, message) => {
+                write!(f, "refused by {stage}: {}", message.lines().next().unwrap_or_default())
+            }
             Verdict::Fail(fail) => write!(f, "{}, seen at {}: {}", fail.symptom.kind, fail.seen, fail.symptom.rule),
             other => write!(f, "{}: {}", other.standing(), other.reason().unwrap_or_default()),
         }

@@ -20,7 +20,7 @@ fn references_run_cleanly_and_change_memory() {
             let text = program.reference(kernel.target(), kernel.version());
             let reference = Program::parse(&text).unwrap_or_else(|error| panic!("{kernel}: {error}\n{text}"));
             let generator = kernel.generator(program.interface);
-            for _ in 0..query.family().data_sets() {
+            for _ in 0..kernel.data_sets() {
                 let mut bytes = [0; Generator::ENTROPY_BYTES];
                 rng.fill(&mut bytes);
                 let made = generator.record(Entropy::Bytes(&bytes));

@@ -26,7 +26,10 @@ impl Options {
     }
 
     pub fn runner(&self, home: &Home) -> Runner {
-        Runner::new(Limits { time: self.timeout, memory: self.memory_limit.into() }, (!self.no_cache).then(|| home.results()))
+        Runner::new(
+            Limits { time: self.timeout, memory: self.memory_limit.into() },
+            (!self.no_cache).then(|| home.results()),
+        )
     }
 
     pub fn lab(&self) -> Result<Lab> {
@@ -70,7 +73,11 @@ impl Options {
         if outcome.is_ok() || campaign.has_begun() {
             let results = campaign.save(outcome.is_ok())?;
             if outcome.is_err() {
-                eprintln!("Stopped early. The {} cases that were judged are in {}.", results.judged(), self.out().join("results.json").display());
+                eprintln!(
+                    "Stopped early. The {} cases that were judged are in {}.",
+                    results.judged(),
+                    self.out().join("results.json").display()
+                );
             }
             return Ok((results, outcome?));
         }
@@ -86,8 +93,14 @@ impl Options {
 }
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
-    rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from)).stack_size(16 << 20).build_global()?;
-    let sharded = matches!(command, Command::Run { .. } | Command::Sweep { .. } | Command::Bundle { .. } | Command::Execute { .. });
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(options.jobs.map_or(0, usize::from))
+        .stack_size(16 << 20)
+        .build_global()?;
+    let sharded = matches!(
+        command,
+        Command::Run { .. } | Command::Sweep { .. } | Command::Bundle { .. } | Command::Execute { .. }
+    );
     ensure!(sharded || options.shard.is_none(), "--shard applies to run, sweep, bundle and execute");
     let on_gpu = matches!(command, Command::Run { .. } | Command::Execute { .. });
     ensure!(on_gpu || options.gpu != GpuUse::Require, "--gpu require applies to run and execute");
@@ -109,7 +122,8 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             options.selection(Vec::new()).check_targets()?;
             let files = files.iter().map(|path| UserFile::read(path)).collect::<Result<Vec<_>>>()?;
             let lab = options.lab()?;
-            let (results, checked) = options.campaign("check", |campaign| campaign.check(&lab, &files, &options.targets))?;
+            let (results, checked) =
+                options.campaign("check", |campaign| campaign.check(&lab, &files, &options.targets))?;
             summary::print_checked(&checked, &results, &options.out());
             Ok(results.exit_status())
         }
@@ -128,19 +142,31 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             Ok(0)
         }
         Command::Bundle { queries, file } => {
-            let (selection, file) = (options.selection(queries), file.unwrap_or_else(|| options.out().join("kernels.bundle")));
+            let (selection, file) =
+                (options.selection(queries), file.unwrap_or_else(|| options.out().join("kernels.bundle")));
             selection.select()?;
             let chip = options.targets.first().map_or(90, |target| target.assembled_as().chip());
-            ensure!(options.targets.iter().all(|target| target.runs_on(chip)), "a bundle is for one GPU; make one for each --target");
+            ensure!(
+                options.targets.iter().all(|target| target.runs_on(chip)),
+                "a bundle is for one GPU; make one for each --target"
+            );
             let bundle = Bundle::build(&options.lab()?, &selection, chip)?;
-            say!("{}: {} kernels for sm_{chip}, {:.1} MB", file.display(), bundle.kernels(), bundle.write(&file)? as f64 / 1e6);
+            say!(
+                "{}: {} kernels for sm_{chip}, {:.1} MB",
+                file.display(),
+                bundle.kernels(),
+                bundle.write(&file)? as f64 / 1e6
+            );
             Ok(0)
         }
         Command::Execute { bundle, record, traps, data_sets } => {
             let bundle = Bundle::read(&bundle)?;
-            let gpu = options.gpu(if options.gpu == GpuUse::Off { GpuUse::Off } else { GpuUse::Require })?.context("execute needs a GPU, and --gpu is off")?;
+            let gpu = options
+                .gpu(if options.gpu == GpuUse::Off { GpuUse::Off } else { GpuUse::Require })?
+                .context("execute needs a GPU, and --gpu is off")?;
             let settings = ExecuteOptions { data_sets: data_sets.get(), traps, record, shard: options.shard };
-            let (results, recording) = options.campaign("execute", |campaign| campaign.execute(&bundle, gpu, settings))?;
+            let (results, recording) =
+                options.campaign("execute", |campaign| campaign.execute(&bundle, gpu, settings))?;
             summary::print(&results, &options.out());
             if let Some(recording) = recording {
                 say!("Recorded {} cases in {}", recording.entries(), recording.write(&options.out())?.display());
@@ -169,7 +195,10 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         Command::Toolchain(ToolchainCommand::List { names }) => toolchains::list(&options, names),
         Command::Toolchain(ToolchainCommand::Install { names }) => {
             let home = Home::from_environment()?;
-            names.iter().try_for_each(|name| home.install(name).map(|tools| say!("{name} is in {}", tools.display()))).map(|()| 0)
+            names
+                .iter()
+                .try_for_each(|name| home.install(name).map(|tools| say!("{name} is in {}", tools.display())))
+                .map(|()| 0)
         }
         Command::Families => {
             summary::print_families();

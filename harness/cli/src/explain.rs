@@ -14,8 +14,15 @@ pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
         return Ok((options.lab()?, case));
     }
     // libFuzzer gives its files no extension.
-    let is_case = |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|text| text.lines().any(|line| line.trim_start_matches('\u{FEFF}').starts_with("format")));
-    let bytes = if path.extension().is_none() { Some(files::read(path, 1 << 20)?).filter(|bytes| !is_case(bytes)) } else { None };
+    let is_case = |bytes: &[u8]| {
+        str::from_utf8(bytes)
+            .is_ok_and(|text| text.lines().any(|line| line.trim_start_matches('\u{FEFF}').starts_with("format")))
+    };
+    let bytes = if path.extension().is_none() {
+        Some(files::read(path, 1 << 20)?).filter(|bytes| !is_case(bytes))
+    } else {
+        None
+    };
     let Some(bytes) = bytes else {
         let case = CaseFile::read(path)?.case;
         return Ok((options.lab()?, case));
@@ -23,7 +30,8 @@ pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
     // An artifact does not say which target it is from, so it is the one on which it fails.
     let lab = options.lab()?;
     let as_case = |trial: nvconform_campaign::Trial| Case::Generated { kernel: trial.kernel, data: trial.data };
-    let mut cases: Vec<_> = fuzz::compile_case(&bytes).into_iter().chain([fuzz::execute_case(&bytes)]).map(as_case).collect();
+    let mut cases: Vec<_> =
+        fuzz::compile_case(&bytes).into_iter().chain([fuzz::execute_case(&bytes)]).map(as_case).collect();
     let bench = lab.benches().next().context("there is no toolchain")?;
     let verdicts = cases.iter().map(|case| bench.explain(case)).collect::<Result<Vec<_>>>()?;
     let case = cases.swap_remove(verdicts.iter().position(|(verdict, _)| verdict.failure().is_some()).unwrap_or(0));
@@ -38,10 +46,18 @@ fn by_name(options: &Options, name: &str) -> Result<Case> {
         return match (found, options.known()?.get(name).and_then(|entry| entry.kernel)) {
             (Some(finding), _) => Ok(CaseFile::parse(&finding.stored)?.case),
             _ if stored.exists() => Ok(CaseFile::read(&stored)?.case),
-            (_, kernel) => Ok(Case::Generated { kernel: kernel.with_context(|| format!("there is no finding {name} in {} or among the known ones", options.out().display()))?, data: None }),
+            (_, kernel) => Ok(Case::Generated {
+                kernel: kernel.with_context(|| {
+                    format!("there is no finding {name} in {} or among the known ones", options.out().display())
+                })?,
+                data: None,
+            }),
         };
     }
-    Ok(Case::Generated { kernel: name.parse().with_context(|| format!("`{name}` is neither a file nor a kernel's id"))?, data: None })
+    Ok(Case::Generated {
+        kernel: name.parse().with_context(|| format!("`{name}` is neither a file nor a kernel's id"))?,
+        data: None,
+    })
 }
 
 fn section(title: &str, text: Option<&String>) {
@@ -58,7 +74,14 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
     for bench in lab.benches() {
         let (verdict, evidence) = bench.explain(&case)?;
         let source = evidence.recipe.as_ref().map(|recipe| &recipe.source);
-        section(match evidence.layer { Some(Layer::Mlir) => "MLIR", Some(Layer::Ptx) => "PTX", _ => "LLVM IR" }, source);
+        section(
+            match evidence.layer {
+                Some(Layer::Mlir) => "MLIR",
+                Some(Layer::Ptx) => "PTX",
+                _ => "LLVM IR",
+            },
+            source,
+        );
         section("LLVM IR, as LLVM printed it", evidence.ir.as_ref());
         section("PTX", evidence.ptx.as_ref());
         section("Reference PTX", evidence.reference.as_ref());
@@ -67,9 +90,16 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
         if let Case::Generated { kernel, data } = &case {
             say!("{kernel}");
             let data = verdict.failure().and_then(|fail| fail.data.as_ref()).or(data.as_ref());
-            data.iter().for_each(|data| say!("data: {}", data.iter().map(|(name, setting)| format!("{name}={setting}")).collect::<Vec<_>>().join(" ")));
+            data.iter().for_each(|data| {
+                say!(
+                    "data: {}",
+                    data.iter().map(|(name, setting)| format!("{name}={setting}")).collect::<Vec<_>>().join(" ")
+                )
+            });
             let likely = verdict.failure().and_then(|fail| known.likely(kernel, fail));
-            likely.iter().for_each(|signature| say!("It looks like the known finding {}: {}", signature.id(), signature.title()));
+            likely.iter().for_each(|signature| {
+                say!("It looks like the known finding {}: {}", signature.id(), signature.title())
+            });
             is_known = likely.is_some();
         }
         match &verdict {
@@ -77,7 +107,10 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
             Verdict::Fail(fail) => say!("{verdict}\n{}", fail.message),
             _ => say!("{verdict}"),
         }
-        evidence.assumptions.iter().for_each(|assumption| say!("It rests on the assumption {assumption}: {}", assumption.statement()));
+        evidence
+            .assumptions
+            .iter()
+            .for_each(|assumption| say!("It rests on the assumption {assumption}: {}", assumption.statement()));
         standings.push(if is_known { Standing::Pass } else { verdict.standing() });
     }
     Ok(match () {

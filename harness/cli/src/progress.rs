@@ -17,7 +17,8 @@ pub struct Bar {
 
 impl Bar {
     pub fn new() -> Bar {
-        let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {human_pos}/{human_len} cases  {msg}").expect("the template is valid");
+        let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {human_pos}/{human_len} cases  {msg}")
+            .expect("the template is valid");
         let bar = ProgressBar::new(0).with_style(style);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(250));
@@ -32,7 +33,13 @@ impl Bar {
     fn log(&self) {
         let (bar, mut logged) = (&self.bar, self.logged.lock().expect("no holder panics"));
         if bar.is_hidden() && logged.elapsed() > LOG_INTERVAL {
-            eprintln!("{:>4} s  {}/{} cases  {}", bar.elapsed().as_secs(), bar.position(), bar.length().unwrap_or(0), bar.message());
+            eprintln!(
+                "{:>4} s  {}/{} cases  {}",
+                bar.elapsed().as_secs(),
+                bar.position(),
+                bar.length().unwrap_or(0),
+                bar.message()
+            );
             *logged = Instant::now();
         }
     }

@@ -28,9 +28,13 @@ pub fn printable(text: &str) -> String {
 
 /// The first column is flush left, and the others flush right.
 pub fn table(rows: &[Vec<String>]) {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
     for row in rows {
-        let cell = |(i, cell): (usize, &String)| if i == 0 { format!("{cell:<0$}", width(0)) } else { format!("  {cell:>0$}", width(i)) };
+        let cell = |(i, cell): (usize, &String)| {
+            if i == 0 { format!("{cell:<0$}", width(0)) } else { format!("  {cell:>0$}", width(i)) }
+        };
         say!("{}", row.iter().enumerate().map(cell).collect::<String>().trim_end());
     }
 }
@@ -45,22 +49,34 @@ fn verdicts(results: &Results, toolchain: &str) {
     }
     // These are shown even at zero: their absence is what a reader wants to know.
     columns.extend([Standing::Unsupported, Standing::Inconclusive, Standing::NotRun].map(|standing| (standing, None)));
-    let row = |first: &str, cell: &dyn Fn(&(Standing, Option<Stage>)) -> String| [first.to_string()].into_iter().chain(columns.iter().map(cell)).collect::<Vec<_>>();
-    let mut rows = vec![row(toolchain, &|(standing, _)| standing.to_string()), row("", &|(_, stage)| stage.map_or("", Stage::name).into())];
-    rows.extend(families.iter().map(|(family, counts)| row(family, &|column| counts.get(column).map_or("-".into(), u64::to_string))));
+    let row = |first: &str, cell: &dyn Fn(&(Standing, Option<Stage>)) -> String| {
+        [first.to_string()].into_iter().chain(columns.iter().map(cell)).collect::<Vec<_>>()
+    };
+    let mut rows = vec![
+        row(toolchain, &|(standing, _)| standing.to_string()),
+        row("", &|(_, stage)| stage.map_or("", Stage::name).into()),
+    ];
+    rows.extend(
+        families
+            .iter()
+            .map(|(family, counts)| row(family, &|column| counts.get(column).map_or("-".into(), u64::to_string))),
+    );
     table(&rows);
     say!("");
 }
 
 fn findings<'a>(heading: &str, findings: impl IntoIterator<Item = &'a Finding>, out: Option<&Path>) {
     let mut by_id = BTreeMap::<_, Vec<_>>::new();
-    findings.into_iter().for_each(|finding| by_id.entry((finding.signature.kind, &finding.title, &finding.id)).or_default().push(finding));
+    findings.into_iter().for_each(|finding| {
+        by_id.entry((finding.signature.kind, &finding.title, &finding.id)).or_default().push(finding)
+    });
     if by_id.is_empty() {
         return;
     }
     say!("{heading} ({}):", by_id.len());
     for ((kind, title, id), shown) in by_id {
-        let places: Vec<_> = shown.iter().map(|finding| format!("{} on {}", finding.count, finding.toolchain)).collect();
+        let places: Vec<_> =
+            shown.iter().map(|finding| format!("{} on {}", finding.count, finding.toolchain)).collect();
         say!("  {id}  {kind}: {title} [{}]", places.join(", "));
         out.iter().for_each(|out| say!("              {}", out.join(&shown[0].case).display()));
     }
@@ -92,17 +108,38 @@ fn lists(results: &Results, out: &Path) {
 
 pub fn print(results: &Results, out: &Path) {
     let (totals, scope) = (&results.totals, &results.scope);
-    results.forms.iter().map(|form| form.toolchain.as_str()).collect::<BTreeSet<_>>().into_iter().for_each(|toolchain| verdicts(results, toolchain));
+    results
+        .forms
+        .iter()
+        .map(|form| form.toolchain.as_str())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .for_each(|toolchain| verdicts(results, toolchain));
     lists(results, out);
     notes(results);
     for coverage in &results.coverage {
         let reached = coverage.entries.iter().filter(|entry| entry.unreached.is_none()).count();
-        say!("{}: {reached} of {} {} reach ptxas in a valid form.", coverage.toolchain, coverage.entries.len(), coverage.what);
+        say!(
+            "{}: {reached} of {} {} reach ptxas in a valid form.",
+            coverage.toolchain,
+            coverage.entries.len(),
+            coverage.what
+        );
     }
-    say!("{} cases judged in {:.0} s: {} kernels compiled, {} executions.", results.judged(), scope.seconds, totals.kernels, totals.executions);
+    say!(
+        "{} cases judged in {:.0} s: {} kernels compiled, {} executions.",
+        results.judged(),
+        scope.seconds,
+        totals.kernels,
+        totals.executions
+    );
     if totals.changing_executions > 0 {
-        let share = 100.0 * totals.changing_executions as f64 / (totals.executions - totals.hardware_executions).max(1) as f64;
-        say!("{share:.1}% of the emulated data sets change result memory; {} were also checked against a twin.", totals.twin_executions);
+        let share =
+            100.0 * totals.changing_executions as f64 / (totals.executions - totals.hardware_executions).max(1) as f64;
+        say!(
+            "{share:.1}% of the emulated data sets change result memory; {} were also checked against a twin.",
+            totals.twin_executions
+        );
     }
     let gpus: Vec<_> = scope.gpus.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.driver)).collect();
     match totals.hardware_executions {
@@ -124,12 +161,20 @@ pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
         say!("{} on {}", group[0].file.display(), group[0].toolchain);
         for Checked { function, configuration, verdict, .. } in group {
             say!("  {function} ({configuration}): {verdict}");
-            verdict.failure().iter().flat_map(|fail| fail.message.lines().take(3)).for_each(|line| say!("      {line}"));
+            verdict
+                .failure()
+                .iter()
+                .flat_map(|fail| fail.message.lines().take(3))
+                .for_each(|line| say!("      {line}"));
         }
         say!("");
     }
     lists(results, out);
-    say!("{} of {} judged, for legality only: no meaning was compared and nothing ran.", results.judged(), checked.len());
+    say!(
+        "{} of {} judged, for legality only: no meaning was compared and nothing ran.",
+        results.judged(),
+        checked.len()
+    );
     say!("Results: {}", out.join("results.json").display());
 }
 
@@ -146,7 +191,12 @@ pub fn print_minimal(results: &Results, out: &Path) {
 }
 
 pub fn print_diff(diff: &Diff) {
-    let groups = [("New", &diff.new), ("Fixed", &diff.fixed), ("Unchanged", &diff.unchanged), ("Not looked for", &diff.untested)];
+    let groups = [
+        ("New", &diff.new),
+        ("Fixed", &diff.fixed),
+        ("Unchanged", &diff.unchanged),
+        ("Not looked for", &diff.untested),
+    ];
     groups.iter().for_each(|(heading, list)| findings(heading, list.iter().copied(), None));
     let distinct = |list: &[&Finding]| list.iter().map(|finding| &finding.id).collect::<BTreeSet<_>>().len();
     say!("{}", groups.map(|(heading, list)| format!("{} {}", distinct(list), heading.to_lowercase())).join(", "));

@@ -27,7 +27,9 @@ pub fn list(options: &Options, names_only: bool) -> Result<u8> {
     for package in &PACKAGES {
         match home.tools(package.name) {
             Some(tools) if package.name == "ptxas" => say!("ptxas is {}, in {}", package.origin(), tools.display()),
-            None if !names.iter().any(|name| name == package.name) => say!("{} is not installed: {}, {}", package.name, package.origin(), package.size),
+            None if !names.iter().any(|name| name == package.name) => {
+                say!("{} is not installed: {}, {}", package.name, package.origin(), package.size)
+            }
             _ => {}
         }
     }
@@ -36,7 +38,12 @@ pub fn list(options: &Options, names_only: bool) -> Result<u8> {
 
 fn describe(toolchain: &Toolchain) -> Result<()> {
     say!("{}: LLVM {}, in {}", toolchain.name, toolchain.version, toolchain.folder.display());
-    for (what, layer, optimise, short) in [("MLIR", Layer::Mlir, false, false), ("LLVM IR", Layer::Llvm, false, false), ("opt -O2", Layer::Llvm, true, false), ("short pointers", Layer::Llvm, false, true)] {
+    for (what, layer, optimise, short) in [
+        ("MLIR", Layer::Mlir, false, false),
+        ("LLVM IR", Layer::Llvm, false, false),
+        ("opt -O2", Layer::Llvm, true, false),
+        ("short pointers", Layer::Llvm, false, true),
+    ] {
         match toolchain.lacks(layer, optimise, short) {
             Some(Missing::NotInstalled(reason)) if what == "LLVM IR" => say!("  {what}: no; {reason}"),
             Some(Missing::Unsupported(_)) => say!("  {what}: no"),
@@ -44,17 +51,23 @@ fn describe(toolchain: &Toolchain) -> Result<()> {
         }
     }
     let targets: Vec<_> = Target::all().map(|target| (target, target.first_version())).collect();
-    let versions: Vec<_> = PtxVersion::all().filter(|version| version.0 >= 80).map(|version| (Target::plain(80), version)).collect();
+    let versions: Vec<_> =
+        PtxVersion::all().filter(|version| version.0 >= 80).map(|version| (Target::plain(80), version)).collect();
     toolchain.learn_targets([&targets[..], &versions].concat())?;
     let has = |&&(target, version): &&(Target, PtxVersion)| toolchain.has_target(target, version);
-    say!("  targets: {}", targets.iter().filter(has).map(|(target, _)| target.to_string()).collect::<Vec<_>>().join(" "));
+    say!(
+        "  targets: {}",
+        targets.iter().filter(has).map(|(target, _)| target.to_string()).collect::<Vec<_>>().join(" ")
+    );
     versions.iter().rfind(has).iter().for_each(|(_, version)| say!("  newest PTX: {version}"));
 
     let routes = [Route::Mlir, Route::Intrinsic, Route::Legacy];
-    let mut rows = vec![["  forms that it spells, of", "all", "MLIR", "intrinsic", "legacy"].map(String::from).to_vec()];
+    let mut rows =
+        vec![["  forms that it spells, of", "all", "MLIR", "intrinsic", "legacy"].map(String::from).to_vec()];
     for query in Query::everything() {
         let valid = query.plan(0).into_iter().filter(|kernel| kernel.class() == Class::Valid);
-        let forms: BTreeMap<_, Kernel> = valid.rev().filter_map(|kernel| Some((kernel.form_id(), kernel.with("around", "bare")?))).collect();
+        let forms: BTreeMap<_, Kernel> =
+            valid.rev().filter_map(|kernel| Some((kernel.form_id(), kernel.with("around", "bare")?))).collect();
         let programs: Vec<_> = forms.values().map(Kernel::program).collect();
         let mut row = vec![format!("  {}", query.family().name()), forms.len().to_string()];
         for route in routes {
@@ -62,7 +75,12 @@ fn describe(toolchain: &Toolchain) -> Result<()> {
             let mut probes = Vec::new();
             usable().for_each(|program| program.probes(route, |probe| probes.push(probe)));
             toolchain.learn(probes)?;
-            row.push(usable().filter(|program| program.print(route, |probe| toolchain.support(&probe)).is_ok()).count().to_string());
+            row.push(
+                usable()
+                    .filter(|program| program.print(route, |probe| toolchain.support(&probe)).is_ok())
+                    .count()
+                    .to_string(),
+            );
         }
         rows.push(row);
     }

@@ -110,8 +110,13 @@ impl Driver for Cuda {
     fn encode(&mut self, map: &TensorMap) -> Result<Option<[u8; MAP_BYTES]>> {
         use sys::{CUtensorMapFloatOOBfill::*, CUtensorMapIm2ColWideMode::*, CUtensorMapInterleave::*};
         let Some(swizzle) = swizzle(map.swizzle) else { return Ok(None) };
-        let interleave = [CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_INTERLEAVE_16B, CU_TENSOR_MAP_INTERLEAVE_32B][map.interleave as usize];
-        let fill = if map.nan_fill { CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA } else { CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE };
+        let interleave = [CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_INTERLEAVE_16B, CU_TENSOR_MAP_INTERLEAVE_32B]
+            [map.interleave as usize];
+        let fill = if map.nan_fill {
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+        } else {
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE
+        };
         let promotion = sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_NONE;
         // The arrays hold rank 5; a larger rank is for the driver to refuse, and it must not read past them first.
         fn padded<T: Copy>(values: &[T], filler: T) -> [T; 8] {
@@ -119,7 +124,8 @@ impl Driver for Cuda {
         }
         let (dim, stride, steps) = (padded(&map.dim, 1), padded(&map.stride, 16), padded(&map.element_stride, 1));
         let mut bytes = Aligned([0; MAP_BYTES]);
-        let (out, ty, rank, address) = ((&raw mut bytes).cast(), data_type(map.element), map.rank.min(8) as u32, map.address as *mut _);
+        let (out, ty, rank, address) =
+            ((&raw mut bytes).cast(), data_type(map.element), map.rank.min(8) as u32, map.address as *mut _);
         let (dim, stride, steps) = (dim.as_ptr(), stride.as_ptr(), steps.as_ptr());
         // SAFETY: `out` has a map's size and alignment, each array has at least `rank` entries and outlives the call,
         // and the address is only stored.
@@ -127,16 +133,36 @@ impl Driver for Cuda {
             match map.geometry {
                 Geometry::Tiled { box_dim } => {
                     let sizes = padded(&box_dim, 1);
-                    sys::cuTensorMapEncodeTiled(out, ty, rank, address, dim, stride, sizes.as_ptr(), steps, interleave, swizzle, promotion, fill)
+                    sys::cuTensorMapEncodeTiled(
+                        out,
+                        ty,
+                        rank,
+                        address,
+                        dim,
+                        stride,
+                        sizes.as_ptr(),
+                        steps,
+                        interleave,
+                        swizzle,
+                        promotion,
+                        fill,
+                    )
                 }
                 Geometry::Im2col { lower, upper, channels, pixels } => {
                     let (lower, upper) = (padded(&lower, 0), padded(&upper, 0));
                     let (lower, upper) = (lower.as_ptr(), upper.as_ptr());
-                    sys::cuTensorMapEncodeIm2col(out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave, swizzle, promotion, fill)
+                    sys::cuTensorMapEncodeIm2col(
+                        out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave,
+                        swizzle, promotion, fill,
+                    )
                 }
                 Geometry::Wide { lower, upper, channels, pixels, w128 } => {
-                    let mode = if w128 { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 } else { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W };
-                    sys::cuTensorMapEncodeIm2colWide(out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave, mode, swizzle, promotion, fill)
+                    let mode =
+                        if w128 { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 } else { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W };
+                    sys::cuTensorMapEncodeIm2colWide(
+                        out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave, mode,
+                        swizzle, promotion, fill,
+                    )
                 }
             }
         };
@@ -159,14 +185,22 @@ impl Driver for Cuda {
         Ok(self.modules.drain().try_for_each(|(_, module)| unsafe { result::module::unload(module) })?)
     }
 
-    fn launch(&mut self, key: u128, function: &str, shape: Shape, clusters: u32, arena: &mut Vec<u8>) -> Result<Option<Trap>> {
+    fn launch(
+        &mut self,
+        key: u128,
+        function: &str,
+        shape: Shape,
+        clusters: u32,
+        arena: &mut Vec<u8>,
+    ) -> Result<Option<Trap>> {
         let module = *self.modules.get(&key).context("the cubin is not loaded")?;
         let (mut address, size) = self.memory;
         ensure!(arena.len() <= size, "the arena is larger than the reserved memory");
         // SAFETY: the module is loaded; the arena fits the allocation; the attribute is plain data, valid when zeroed;
         // the kernel takes exactly one pointer; and everything that the launch points to lives until the wait is over.
         unsafe {
-            let kernel = result::module::get_function(module, CString::new(function)?).with_context(|| format!("the cubin has no `{function}`"))?;
+            let kernel = result::module::get_function(module, CString::new(function)?)
+                .with_context(|| format!("the cubin has no `{function}`"))?;
             let most_shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             check("cuFuncSetAttribute", sys::cuFuncSetAttribute(kernel, most_shared, shape.shared_bytes as i32))?;
             result::memcpy_htod_sync(address, arena).context("cuMemcpyHtoD failed")?;
@@ -187,7 +221,10 @@ impl Driver for Cuda {
                 numAttrs: (shape.blocks > 1).into(),
             };
             let mut parameters = [(&raw mut address).cast()];
-            check("cuLaunchKernelEx", sys::cuLaunchKernelEx(&configuration, kernel, parameters.as_mut_ptr(), ptr::null_mut()))?;
+            check(
+                "cuLaunchKernelEx",
+                sys::cuLaunchKernelEx(&configuration, kernel, parameters.as_mut_ptr(), ptr::null_mut()),
+            )?;
             let status = sys::cuCtxSynchronize();
             if let Some(trap) = trap(status) {
                 return Ok(Some(trap));

@@ -30,7 +30,12 @@ fn device_bytes(launch: &Launch) -> u64 {
 impl Executor {
     pub fn new(connect: impl Fn() -> Result<Box<dyn Connection>> + Send + 'static) -> Result<Executor> {
         let connection = connect()?;
-        Ok(Executor { gpu: connection.gpu().clone(), connection: Some(connection), connect: Box::new(connect), faults: 0 })
+        Ok(Executor {
+            gpu: connection.gpu().clone(),
+            connection: Some(connection),
+            connect: Box::new(connect),
+            faults: 0,
+        })
     }
 
     /// With the driver in a process that runs [`serve`](crate::serve).
@@ -81,7 +86,8 @@ impl Executor {
                     suspect = suspect.map(|suspect| suspect - count).filter(|&left| left > 0);
                 }
                 Err(trap) => {
-                    (self.connection, self.faults, suspect) = (None, self.faults + 1, Some(count).filter(|&count| count > 1));
+                    (self.connection, self.faults, suspect) =
+                        (None, self.faults + 1, Some(count).filter(|&count| count > 1));
                     if count == 1 {
                         outcomes.push(Some(Outcome::Trapped(trap)));
                         trapped += 1;

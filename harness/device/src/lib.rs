@@ -10,8 +10,8 @@ mod worker;
 
 pub use cuda::Cuda;
 pub use executor::{Executor, MOST_FAULTS};
-pub use worker::serve;
 use worker::Worker;
+pub use worker::serve;
 
 use anyhow::Result;
 use nvconform_isa::{Launch, MAP_BYTES, TensorMap, Trap, launch::Shape};
@@ -51,7 +51,14 @@ pub trait Driver {
     fn unload_all(&mut self) -> Result<()>;
 
     /// Copies `arena` to the reserved memory, runs the grid on it, and copies it back unless the kernel traps.
-    fn launch(&mut self, key: u128, function: &str, shape: Shape, clusters: u32, arena: &mut Vec<u8>) -> Result<Option<Trap>>;
+    fn launch(
+        &mut self,
+        key: u128,
+        function: &str,
+        shape: Shape,
+        clusters: u32,
+        arena: &mut Vec<u8>,
+    ) -> Result<Option<Trap>>;
 }
 
 /// A driver at arm's length: in this process, or in a worker.

@@ -16,25 +16,34 @@ const SLACK: usize = 128 << 10;
 const POISON: u8 = 0xCD;
 
 /// Runs the launches as one grid. They have the same threads and blocks.
-pub fn run(driver: &mut dyn Driver, key: u128, function: &str, launches: &[Launch]) -> Result<Result<Vec<Vec<u8>>, Trap>> {
+pub fn run(
+    driver: &mut dyn Driver,
+    key: u128,
+    function: &str,
+    launches: &[Launch],
+) -> Result<Result<Vec<Vec<u8>>, Trap>> {
     let mut end = launches.len() * RECORD_BYTES;
     let mut place = |size: u64| {
         let next = (end + size as usize).next_multiple_of(BUFFER_ALIGNMENT);
         std::mem::replace(&mut end, next)
     };
-    let starts: Vec<Vec<usize>> = launches.iter().map(|launch| launch.buffers.iter().map(|buffer| place(buffer.size)).collect()).collect();
+    let starts: Vec<Vec<usize>> =
+        launches.iter().map(|launch| launch.buffers.iter().map(|buffer| place(buffer.size)).collect()).collect();
     let base = driver.reserve(end + SLACK)?;
     let mut arena = vec![POISON; end];
 
     for (i, (launch, starts)) in launches.iter().zip(&starts).enumerate() {
         let record = i * RECORD_BYTES;
-        let relocate = |slot: &nvconform_isa::launch::Slot| slot.relocate(base + record as u64, |buffer| base + starts[buffer] as u64);
+        let relocate = |slot: &nvconform_isa::launch::Slot| {
+            slot.relocate(base + record as u64, |buffer| base + starts[buffer] as u64)
+        };
         for (bytes, slot) in arena[record..].as_chunks_mut().0.iter_mut().zip(&launch.slots) {
             *bytes = relocate(slot).to_le_bytes();
         }
         for (index, (map, address)) in launch.maps.iter().enumerate() {
             let encoded = driver.encode(&TensorMap { address: relocate(address), ..*map })?;
-            let encoded = encoded.with_context(|| format!("the driver refuses a tensor map that our rules accept: {map:?}"))?;
+            let encoded =
+                encoded.with_context(|| format!("the driver refuses a tensor map that our rules accept: {map:?}"))?;
             arena[record + map_offset(index)..][..MAP_BYTES].copy_from_slice(&encoded);
         }
         for island in launch.islands() {
@@ -44,13 +53,21 @@ pub fn run(driver: &mut dyn Driver, key: u128, function: &str, launches: &[Launc
     }
 
     let first = launches.first().context("a grid has no case")?.shape;
-    ensure!(launches.iter().all(|launch| (launch.shape.threads, launch.shape.blocks) == (first.threads, first.blocks)), "a grid has blocks of two shapes");
+    ensure!(
+        launches.iter().all(|launch| (launch.shape.threads, launch.shape.blocks) == (first.threads, first.blocks)),
+        "a grid has blocks of two shapes"
+    );
     let shared_bytes = launches.iter().map(|launch| launch.shape.shared_bytes).max().unwrap_or(0);
-    if let Some(trap) = driver.launch(key, function, Shape { shared_bytes, ..first }, launches.len() as u32, &mut arena)? {
+    if let Some(trap) =
+        driver.launch(key, function, Shape { shared_bytes, ..first }, launches.len() as u32, &mut arena)?
+    {
         return Ok(Err(trap));
     }
     let image = |(launch, starts): (&Launch, &Vec<usize>)| {
-        let parts: Vec<_> = launch.islands().map(|island| &arena[starts[island.buffer] + island.offset as usize..][..island.image.len()]).collect();
+        let parts: Vec<_> = launch
+            .islands()
+            .map(|island| &arena[starts[island.buffer] + island.offset as usize..][..island.image.len()])
+            .collect();
         parts.concat()
     };
     Ok(Ok(launches.iter().zip(&starts).map(image).collect()))

@@ -74,12 +74,13 @@ fn answer(driver: &mut impl Driver, request: Request) -> Result<Reply> {
             }
             driver.load(key, &cubin).map(|()| Reply::Loaded)?
         }
-        Request::Run { key, function, launches } => {
-            Reply::Ran(pack::run(driver, key, &function, &launches)?.map(|images| images.into_iter().map(ByteBuf::from).collect()))
-        }
+        Request::Run { key, function, launches } => Reply::Ran(
+            pack::run(driver, key, &function, &launches)?.map(|images| images.into_iter().map(ByteBuf::from).collect()),
+        ),
         Request::Encode(maps) => {
             let base = driver.reserve(1 << 20)?;
-            let encodes = |map: &TensorMap| Ok(driver.encode(&TensorMap { address: base + map.address, ..*map })?.is_some());
+            let encodes =
+                |map: &TensorMap| Ok(driver.encode(&TensorMap { address: base + map.address, ..*map })?.is_some());
             Reply::Encoded(maps.iter().map(encodes).collect::<Result<_>>()?)
         }
     })

@@ -103,12 +103,21 @@ impl Events {
 
     fn of_thread<'a>(&'a self, program: &'a Program, thread: usize) -> Vec<View<'a>> {
         let own = self.list.iter().filter(|event| event.warp == thread / 32 && event.lanes >> (thread % 32) & 1 == 1);
-        own.map(|event| self.view(event, program)).collect()
+        let mut views: Vec<_> = own.map(|event| self.view(event, program)).collect();
+        // The same edit twice is the edit once, and an optimiser may say so.
+        views.dedup_by(|a, b| matches!(a.effect.action, Action::MapReplace(_)) && a.matches(b));
+        views
     }
 
     /// Compares these, the expected events, with another program's. If that one was `cut_short`, what it did not get
     /// to is no difference.
-    pub fn difference(&self, program: &Program, actual: &Events, other: &Program, cut_short: bool) -> Option<EventDifference> {
+    pub fn difference(
+        &self,
+        program: &Program,
+        actual: &Events,
+        other: &Program,
+        cut_short: bool,
+    ) -> Option<EventDifference> {
         let alike = |(a, b): (&Event, &Event)| {
             (a.warp, a.lanes) == (b.warp, b.lanes) && self.view(a, program).matches(&actual.view(b, other))
         };
@@ -147,5 +156,12 @@ fn first_difference(thread: usize, expected: &[View], actual: &[View], cut_short
     let side = |views: &[View]| views.first().map(|view| (view.line, view.arguments.to_vec()));
     let repeated = before.last().filter(|_| kind == Kind::Extra);
     let line = repeated.into_iter().chain(expected).find(|view| view.name() == subject.name()).map(|view| view.line);
-    Some(EventDifference { kind, instruction: subject.name(), line, thread, expected: side(expected), actual: side(actual) })
+    Some(EventDifference {
+        kind,
+        instruction: subject.name(),
+        line,
+        thread,
+        expected: side(expected),
+        actual: side(actual),
+    })
 }

@@ -104,7 +104,10 @@ pub enum Alu {
     ShiftRight,
     BitField,
     Permute,
-    FloatExtreme { max: bool, nan: bool },
+    FloatExtreme {
+        max: bool,
+        nan: bool,
+    },
     MapAddress,
 }
 
@@ -117,17 +120,54 @@ pub enum Logic {
 
 #[derive(Debug)]
 pub enum Op {
-    Alu { function: Alu, int: Int, output: Output, inputs: [Reg; 3] },
+    Alu {
+        function: Alu,
+        int: Int,
+        output: Output,
+        inputs: [Reg; 3],
+    },
     /// `accepts` says which of less, equal and greater make the predicate true.
-    Compare { accepts: [bool; 3], int: Int, output: Pred, inputs: [Reg; 2] },
-    Logic { function: Logic, output: Pred, inputs: [Pred; 2] },
-    Select { output: Output, inputs: [Reg; 2], condition: Pred },
-    Pack { output: Output, parts: Vec<Reg>, bits: u32 },
-    Unpack { parts: Vec<Output>, input: Reg, bits: u32 },
-    Load { int: Int, outputs: Vec<Output>, address: Address },
-    Store { int: Int, inputs: Vec<Reg>, address: Address },
+    Compare {
+        accepts: [bool; 3],
+        int: Int,
+        output: Pred,
+        inputs: [Reg; 2],
+    },
+    Logic {
+        function: Logic,
+        output: Pred,
+        inputs: [Pred; 2],
+    },
+    Select {
+        output: Output,
+        inputs: [Reg; 2],
+        condition: Pred,
+    },
+    Pack {
+        output: Output,
+        parts: Vec<Reg>,
+        bits: u32,
+    },
+    Unpack {
+        parts: Vec<Output>,
+        input: Reg,
+        bits: u32,
+    },
+    Load {
+        int: Int,
+        outputs: Vec<Output>,
+        address: Address,
+    },
+    Store {
+        int: Int,
+        inputs: Vec<Reg>,
+        address: Address,
+    },
     /// `join` is the immediate post-dominator, where diverged lanes meet again.
-    Branch { target: usize, join: usize },
+    Branch {
+        target: usize,
+        join: usize,
+    },
     Exit,
     Trap,
     Effect(Box<Effect>),
@@ -281,8 +321,12 @@ impl Action {
     /// Whether the whole warp must execute it together, with the same arguments.
     pub fn is_aligned(&self) -> bool {
         match *self {
-            Action::Barrier { aligned } | Action::ClusterArrive { aligned } | Action::ClusterWait { aligned } => aligned,
-            Action::MapPublish { .. } | Action::Allocate { .. } | Action::Free { .. } | Action::Relinquish { .. } => true,
+            Action::Barrier { aligned } | Action::ClusterArrive { aligned } | Action::ClusterWait { aligned } => {
+                aligned
+            }
+            Action::MapPublish { .. } | Action::Allocate { .. } | Action::Free { .. } | Action::Relinquish { .. } => {
+                true
+            }
             Action::TensorLoad { .. } | Action::TensorStore { .. } | Action::TensorWait { .. } => true,
             _ => false,
         }

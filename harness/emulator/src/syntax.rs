@@ -125,7 +125,9 @@ pub fn parse(text: &str) -> Parsed<Entry<'_>> {
         match token {
             Ok(Token::Sign(b'\n')) => line += 1,
             Ok(token) => tokens.push((token, line)),
-            Err(()) => return Err(ParseError { line, message: format!("unexpected {:?}", text.get(span).unwrap_or("")) }),
+            Err(()) => {
+                return Err(ParseError { line, message: format!("unexpected {:?}", text.get(span).unwrap_or("")) });
+            }
         }
     }
     let mut parser = Parser { tokens, position: 0, arenas: Vec::new(), parameter: None, entry: Entry::default() };
@@ -200,7 +202,9 @@ impl<'a> Parser<'a> {
         self.word()?;
         self.expect(b'(')?;
         match self.words_until(b')')?[..] {
-            [".param", ".u64" | ".b64", ref rest @ .., name] if !rest.contains(&".param") => self.parameter = Some(name),
+            [".param", ".u64" | ".b64", ref rest @ .., name] if !rest.contains(&".param") => {
+                self.parameter = Some(name)
+            }
             _ => return self.error("a kernel takes exactly one pointer"),
         }
         if let Some(other) = self.words_until(b'{')?.into_iter().find(|word| *word != ".maxntid") {

@@ -111,7 +111,8 @@ pub struct Island {
 
 impl Launch {
     pub fn islands(&self) -> impl Iterator<Item = Island> {
-        let all = self.buffers.iter().enumerate().flat_map(|(i, buffer)| buffer.islands.iter().map(move |range| (i, range)));
+        let all =
+            self.buffers.iter().enumerate().flat_map(|(i, buffer)| buffer.islands.iter().map(move |range| (i, range)));
         all.scan(0, |end, (buffer, range)| {
             let start = std::mem::replace(end, *end + (range.end - range.start) as usize);
             Some(Island { buffer, offset: range.start, image: start..*end })
@@ -141,16 +142,25 @@ impl Launch {
         let Shape { threads, blocks, shared_bytes } = self.shape;
         require((1..=1024).contains(&threads) && threads.is_multiple_of(32), "a block is not 1 to 32 whole warps")?;
         require((1..=8).contains(&blocks) && shared_bytes <= MAX_SHARED_BYTES, "a cluster is too large")?;
-        require(self.slots.len() <= SLOTS && self.maps.len() <= MAPS && self.buffers.len() <= 64, "a record is too large")?;
+        require(
+            self.slots.len() <= SLOTS && self.maps.len() <= MAPS && self.buffers.len() <= 64,
+            "a record is too large",
+        )?;
         require(self.maps.iter().all(|(map, _)| map.validate().is_ok()), "a tensor map is invalid")?;
         let mut slots = self.slots.iter().chain(self.maps.iter().map(|(_, address)| address));
-        require(slots.all(|slot| !matches!(slot, Slot::Buffer { index, .. } if *index >= self.buffers.len())), "no such buffer")?;
+        require(
+            slots.all(|slot| !matches!(slot, Slot::Buffer { index, .. } if *index >= self.buffers.len())),
+            "no such buffer",
+        )?;
         let mut total = 0;
         for buffer in &self.buffers {
             let mut end = 0;
             for island in &buffer.islands {
                 let ordered = end <= island.start && island.start <= island.end && island.end <= buffer.size;
-                require(ordered && buffer.size < 1 << 47 && (island.start | island.end) % 8 == 0, "a buffer is malformed")?;
+                require(
+                    ordered && buffer.size < 1 << 47 && (island.start | island.end) % 8 == 0,
+                    "a buffer is malformed",
+                )?;
                 total += island.end - island.start;
                 require(total <= MAX_IMAGE_BYTES, "the buffers are too large")?;
                 end = island.end;

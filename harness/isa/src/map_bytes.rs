@@ -176,7 +176,9 @@ impl TensorMap {
             geometry: match get(KIND) {
                 1 => Geometry::Tiled { box_dim: from_fn(|i| get(BOX.nth(i)) as u32 + 1) },
                 2 => Geometry::Im2col { lower: from_fn(corner), upper: from_fn(|i| corner(3 + i)), channels, pixels },
-                kind @ (3 | 4) => Geometry::Wide { lower: corner(0), upper: corner(3), channels, pixels, w128: kind == 4 },
+                kind @ (3 | 4) => {
+                    Geometry::Wide { lower: corner(0), upper: corner(3), channels, pixels, w128: kind == 4 }
+                }
                 _ => return None,
             },
             interleave: *Interleave::ALL.get(get(INTERLEAVE) as usize)?,

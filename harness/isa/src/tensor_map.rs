@@ -24,10 +24,23 @@ impl Interleave {
 /// What one copy moves: the part of a map in which the driver's three encoders differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Geometry {
-    Tiled { box_dim: [u32; 5] },
+    Tiled {
+        box_dim: [u32; 5],
+    },
     /// Corners are in the order W, H, D.
-    Im2col { lower: [i32; 3], upper: [i32; 3], channels: u32, pixels: u32 },
-    Wide { lower: i32, upper: i32, channels: u32, pixels: u32, w128: bool },
+    Im2col {
+        lower: [i32; 3],
+        upper: [i32; 3],
+        channels: u32,
+        pixels: u32,
+    },
+    Wide {
+        lower: i32,
+        upper: i32,
+        channels: u32,
+        pixels: u32,
+        w128: bool,
+    },
 }
 
 /// Dimension 0 is innermost. Entries at and past `rank` are ignored.
@@ -121,7 +134,10 @@ impl TensorMap {
         require(self.element_stride[..rank].iter().all(|step| (1..=8).contains(step)), "an element stride is 1 to 8")?;
         require(!self.nan_fill || element.is_float(), "NaN fill needs a floating type")?;
         require(!interleaved || element != Element::B6x16, "6-bit types have no interleave")?;
-        require(self.interleave != Interleave::B32 || self.swizzle == Swizzle::B32, "32B interleave needs that swizzle")?;
+        require(
+            self.interleave != Interleave::B32 || self.swizzle == Swizzle::B32,
+            "32B interleave needs that swizzle",
+        )?;
         require(self.swizzle != Swizzle::B96, "the driver has no 96B swizzle")?;
         let padded_swizzle = match self.swizzle {
             Swizzle::None | Swizzle::B128 | Swizzle::B128Atom32 => true,

@@ -67,13 +67,16 @@ pub struct Allocations {
 impl Allocations {
     /// Returns the first column.
     pub fn allocate(&mut self, columns: u32, exclusive: bool, assumed: &mut Assumptions) -> Result<u32, Fault> {
-        Trap::IllegalInstruction.raise_if(!(32..=COLUMNS).contains(&columns), "an allocation outside 32 to 512 columns")?;
+        Trap::IllegalInstruction
+            .raise_if(!(32..=COLUMNS).contains(&columns), "an allocation outside 32 to 512 columns")?;
         let regular = if exclusive { columns.is_multiple_of(32) } else { columns.is_power_of_two() };
         Fault::undefined_if(!regular, "an allocation of an irregular size")?;
         Fault::undefined_if(self.relinquished, "an allocation after relinquish_alloc_permit")?;
         assumed.insert(Assumption::TmemPlacement);
         let free = |start: &u32| {
-            self.live.iter().all(|(live, alone)| !alone && !exclusive && (live.end <= *start || start + columns <= live.start))
+            self.live
+                .iter()
+                .all(|(live, alone)| !alone && !exclusive && (live.end <= *start || start + columns <= live.start))
         };
         let start = (0..=COLUMNS - columns).step_by(columns as usize).find(free);
         let start = start.ok_or(Fault::Undefined("deadlock: an allocation waits for columns that stay in use"))?;

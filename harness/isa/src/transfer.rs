@@ -122,7 +122,9 @@ impl Transfer {
             match reduction {
                 Some(reduction) => reduction.combine(self.element, destination, source, assumed),
                 None if byte_mask == u16::MAX => destination.copy_from_slice(source),
-                None => (0..source.len()).filter(|j| byte_mask >> (j % 16) & 1 == 1).for_each(|j| destination[j] = source[j]),
+                None => (0..source.len())
+                    .filter(|j| byte_mask >> (j % 16) & 1 == 1)
+                    .for_each(|j| destination[j] = source[j]),
             }
         }
         Ok(())

@@ -211,7 +211,8 @@ impl Access {
         }
         rows.extend(walk.take(pixels as usize));
         let strided = map.element_stride[1..map.rank].iter().any(|&step| step != 1);
-        assumed.insert_if(strided || (self.direction != Direction::Load && rows.contains(&None)), Assumption::Im2colWalk);
+        assumed
+            .insert_if(strided || (self.direction != Direction::Load && rows.contains(&None)), Assumption::Im2colWalk);
         Ok(())
     }
 
@@ -274,7 +275,13 @@ impl<'a> PixelWalk<'a> {
         PixelWalk { access, map, position: access.coordinates.map(i64::from), offset: [0; 5], bounds: [None; 5] }
     }
 
-    fn add_axis(&mut self, i: usize, lower: i32, upper: i32, shift: i64) -> Result<std::ops::RangeInclusive<i64>, Fault> {
+    fn add_axis(
+        &mut self,
+        i: usize,
+        lower: i32,
+        upper: i32,
+        shift: i64,
+    ) -> Result<std::ops::RangeInclusive<i64>, Fault> {
         let outward = self.access.direction != Direction::Load && (lower < 0 || upper > 0);
         Fault::undefined_if(outward, "an im2col store has corners outside the tensor")?;
         let (low, high) = (i64::from(lower) + shift, self.map.dim[i] as i64 - 1 + i64::from(upper) + shift);

@@ -1,5 +1,6 @@
 //! A dimension and its values.
 
+use crate::dimension::Predicate;
 use nvconform_isa::Named;
 
 /// The first value is the simplest: shrinking moves towards it, and an id that omits the axis means it.
@@ -7,13 +8,13 @@ use nvconform_isa::Named;
 pub struct Axis {
     pub name: &'static str,
     pub values: Vec<String>,
-    /// Whether it is part of the op's own form, whose combinations are all tested. Others are tested in pairs.
-    pub form: bool,
+    /// How many of its first values make forms of the op, whose combinations are all tested. The rest go in pairs.
+    pub forms: u8,
 }
 
 impl Axis {
     pub fn new<T: ToString>(name: &'static str, values: impl IntoIterator<Item = T>) -> Axis {
-        Axis { name, values: values.into_iter().map(|value| value.to_string()).collect(), form: true }
+        Axis { name, values: values.into_iter().map(|value| value.to_string()).collect(), forms: u8::MAX }
     }
 
     pub fn of<T: Named>(name: &'static str) -> Axis {
@@ -25,7 +26,12 @@ impl Axis {
     }
 
     pub fn pairwise(self) -> Axis {
-        Axis { form: false, ..self }
+        Axis { forms: 0, ..self }
+    }
+
+    /// With and without a predicate are forms; a constant one is a way for an operand to arrive.
+    pub fn predicate() -> Axis {
+        Axis { forms: 2, ..Axis::of::<Predicate>("predicate") }
     }
 
     pub fn position(&self, value: &str) -> Option<u8> {

@@ -35,7 +35,16 @@ impl Builder {
         let repeats = if matches!(style.around, Around::Twice | Around::Loop) { 2 } else { 1 };
         let interface = Interface { threads, blocks, repeats, ..Interface::default() };
         let none = Value { number: 0, ty: I32 };
-        let mut b = Builder { style, types: vec![], body: vec![], interface, record: none, arena: none, thread: none, rank: none };
+        let mut b = Builder {
+            style,
+            types: vec![],
+            body: vec![],
+            interface,
+            record: none,
+            arena: none,
+            thread: none,
+            rank: none,
+        };
         b.record = b.define(Type::Pointer(Space::Global), Expr::Records);
         b.arena = b.define(Type::Pointer(Space::Shared), Expr::Arena);
         b.thread = b.define(I32, Expr::Special("tid.x"));
@@ -208,7 +217,11 @@ impl Builder {
     pub fn global(&mut self, name: impl Into<Name>, space: Space) -> Value {
         let other = if space == Space::Global { Space::Generic } else { Space::Global };
         let bias = if self.style.pointers == Pointers::Offset { 128 } else { 0 };
-        let loaded = self.slot(name.into(), Type::Pointer(if self.style.pointers == Pointers::Cast { other } else { space }), bias);
+        let loaded = self.slot(
+            name.into(),
+            Type::Pointer(if self.style.pointers == Pointers::Cast { other } else { space }),
+            bias,
+        );
         let moved = self.offset_by(loaded, bias);
         self.to_space(moved, space)
     }
@@ -232,7 +245,8 @@ impl Builder {
             Pointers::Offset => 128,
             _ => 0,
         };
-        let base = if self.style.pointers == Pointers::Cast { self.to_space(self.arena, Space::Generic) } else { self.arena };
+        let base =
+            if self.style.pointers == Pointers::Cast { self.to_space(self.arena, Space::Generic) } else { self.arena };
         let offset = self.slot("shared".into(), I32, bias);
         let pointer = self.offset(base, offset);
         let pointer = self.offset_by(pointer, bias);
@@ -255,7 +269,8 @@ impl Builder {
         }
         // Even a bare kernel must use the results.
         let uses = op.results.iter().filter(|_| self.is_bare());
-        let uses: Vec<_> = uses.map(|&value| Statement::Store { value, pointer: self.record, volatile: true }).collect();
+        let uses: Vec<_> =
+            uses.map(|&value| Statement::Store { value, pointer: self.record, volatile: true }).collect();
         self.body.push(Statement::Op(Box::new(Op { subject: true, ..op })));
         self.body.extend(uses);
     }
@@ -311,7 +326,8 @@ impl Builder {
     /// Eight bytes of global memory that belong to this thread.
     fn scratch(&mut self) -> Value {
         let index = self.thread_in_cluster();
-        let (offset, scratch) = (self.by_constant(Binary::Shl, index, 3), self.setting("scratch", Type::Pointer(Space::Global)));
+        let (offset, scratch) =
+            (self.by_constant(Binary::Shl, index, 3), self.setting("scratch", Type::Pointer(Space::Global)));
         self.offset(scratch, offset)
     }
 

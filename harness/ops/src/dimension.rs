@@ -111,7 +111,10 @@ impl Retyping {
     /// For pointers with the spaces that they may have, and for integers.
     pub fn all(pointers: &[(&'static str, &[Space])], integers: &[&'static str]) -> Vec<Retyping> {
         let moved = pointers.iter().flat_map(|&(operand, right)| {
-            Space::ALL.iter().filter(|space| !right.contains(space)).map(move |&space| Retyping { operand, space: Some(space) })
+            Space::ALL
+                .iter()
+                .filter(|space| !right.contains(space))
+                .map(move |&space| Retyping { operand, space: Some(space) })
         });
         moved.chain(integers.iter().map(|&operand| Retyping { operand, space: None })).collect()
     }
@@ -121,7 +124,11 @@ impl Retyping {
     }
 
     pub fn rule(self) -> String {
-        format!("a wrong {} for the {} operand", if self.space.is_some() { "address space" } else { "type" }, self.operand)
+        format!(
+            "a wrong {} for the {} operand",
+            if self.space.is_some() { "address space" } else { "type" },
+            self.operand
+        )
     }
 }
 

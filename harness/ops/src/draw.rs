@@ -171,7 +171,14 @@ impl<'a> Draw<'a> {
                 let index = if let Setting::Number(value) = setting { span.nearest(*value) } else { simplest };
                 if *setting != Setting::Number(span.nth(index)) {
                     let steps = if span.step == 1 { String::new() } else { format!(" in steps of {}", span.step) };
-                    self.complain(&name, format!("is {setting}, but here it must be {} to {}{steps}", span.low, span.nth(span.count - 1)));
+                    self.complain(
+                        &name,
+                        format!(
+                            "is {setting}, but here it must be {} to {}{steps}",
+                            span.low,
+                            span.nth(span.count - 1)
+                        ),
+                    );
                 }
                 index
             }
@@ -181,7 +188,11 @@ impl<'a> Draw<'a> {
             simpler.retain(|&other| other != index);
             simpler.dedup();
             let setting = |index| Setting::Number(span.nth(index));
-            knobs.push(Knob { name: name.to_string(), setting: setting(index), simpler: simpler.into_iter().map(setting).collect() });
+            knobs.push(Knob {
+                name: name.to_string(),
+                setting: setting(index),
+                simpler: simpler.into_iter().map(setting).collect(),
+            });
         }
         span.nth(index)
     }
@@ -201,7 +212,11 @@ impl<'a> Draw<'a> {
         };
         let choice = options().nth(index).expect("a family allows at least one option");
         if let Some(knobs) = &mut self.knobs {
-            knobs.push(Knob { name: name.into(), setting: word(choice), simpler: options().take(index).map(word).collect() });
+            knobs.push(Knob {
+                name: name.into(),
+                setting: word(choice),
+                simpler: options().take(index).map(word).collect(),
+            });
         }
         choice
     }

@@ -44,11 +44,15 @@ impl Kernel {
         let runs = classify(&rules, choices, target, version) == Class::Valid && !unmet(&rules.scaffolding);
         // Only one thing is wrong at a time, and the op must be alone for the blame to be its own.
         let one_flaw = rules.broken.as_ref().is_none_or(|broken| {
-            broken.layer == route.spelling() && !unmet(&rules.needs) && choices.get("operands") == Some(Operands::Loaded)
+            broken.layer == route.spelling()
+                && !unmet(&rules.needs)
+                && choices.get("operands") == Some(Operands::Loaded)
         });
         // An op that never runs may be deleted, and then no stage has anything to refuse.
-        let vanishes = choices.get("predicate") == Some(Predicate::False) && (rules.broken.is_some() || unmet(&rules.needs));
-        if !target.exists_in(version) || !one_flaw || vanishes || (!runs && choices.get("around") != Some(Around::Bare)) {
+        let vanishes =
+            choices.get("predicate") == Some(Predicate::False) && (rules.broken.is_some() || unmet(&rules.needs));
+        if !target.exists_in(version) || !one_flaw || vanishes || (!runs && choices.get("around") != Some(Around::Bare))
+        {
             return None;
         }
         // One kernel has one spelling.
@@ -118,6 +122,11 @@ impl Kernel {
         self.around() != Around::Bare
     }
 
+    /// How many data sets it is worth. Under a false predicate, all are alike.
+    pub fn data_sets(&self) -> usize {
+        if self.choices().get("predicate") == Some(Predicate::False) { 1 } else { self.family().definition.data_sets }
+    }
+
     pub fn class(&self) -> Class {
         classify(&self.rules(), self.choices(), self.target, self.version)
     }
@@ -125,7 +134,11 @@ impl Kernel {
     /// The MLIR op's name or, for what MLIR cannot say, the intrinsic's.
     pub fn op(&self) -> &'static str {
         let (mlir, intrinsic) = self.form().names();
-        if self.rules().broken.is_some_and(|broken| broken.layer == Layer::Llvm) { intrinsic } else { mlir.unwrap_or(intrinsic) }
+        if self.rules().broken.is_some_and(|broken| broken.layer == Layer::Llvm) {
+            intrinsic
+        } else {
+            mlir.unwrap_or(intrinsic)
+        }
     }
 
     /// The same kernel with one value changed, if it exists.
@@ -163,7 +176,7 @@ impl Kernel {
 
     /// The op's own form and its flaw, as in an id.
     pub fn form_id(&self) -> String {
-        join(&self.described(|axis, value| axis.form || (axis.name == "flaw" && value != 0)))
+        join(&self.described(|axis, value| axis.forms > 0 || (axis.name == "flaw" && value != 0)))
     }
 
     fn style(&self) -> Style {

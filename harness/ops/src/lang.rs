@@ -29,13 +29,18 @@ pub enum Type {
     F32,
     Pointer(Space),
     /// Of `i32`, or of `f32` if `float`.
-    Vector { length: u32, float: bool },
+    Vector {
+        length: u32,
+        float: bool,
+    },
 }
 
 pub const I1: Type = Type::Int(1);
 pub const I16: Type = Type::Int(16);
 pub const I32: Type = Type::Int(32);
 pub const I64: Type = Type::Int(64);
+
+pub const ONE_VECTOR: Type = Type::Vector { length: 1, float: false };
 
 impl Type {
     /// `length` 32-bit registers; one is a scalar.
@@ -113,10 +118,20 @@ pub enum Expr {
 #[derive(Clone, Debug)]
 pub enum Statement {
     Let(Value, Expr),
-    Store { value: Value, pointer: Value, volatile: bool },
+    Store {
+        value: Value,
+        pointer: Value,
+        volatile: bool,
+    },
     If(Value, Vec<Statement>),
     /// `for (index = start; index < end; index += step)`, unsigned.
-    Loop { index: Value, start: Value, end: Value, step: Value, body: Vec<Statement> },
+    Loop {
+        index: Value,
+        start: Value,
+        end: Value,
+        step: Value,
+        body: Vec<Statement>,
+    },
     Op(Box<Op>),
 }
 

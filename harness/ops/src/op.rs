@@ -16,6 +16,8 @@ pub struct MlirOp {
     pub requires: Option<Vec<Call>>,
     /// Why the op's lowering is documented to refuse this use.
     pub limit: Option<&'static str>,
+    /// As [`Call::boxed`].
+    pub boxed: Option<Value>,
 }
 
 impl MlirOp {
@@ -26,7 +28,7 @@ impl MlirOp {
     /// An op with `operandSegmentSizes`.
     pub fn segmented(name: &'static str, groups: &[&[Value]]) -> MlirOp {
         let groups = groups.iter().map(|group| group.to_vec()).collect();
-        MlirOp { name, groups, segmented: true, properties: Vec::new(), requires: None, limit: None }
+        MlirOp { name, groups, segmented: true, properties: Vec::new(), requires: None, limit: None, boxed: None }
     }
 
     /// Adds `name` or `name = value`.
@@ -37,6 +39,14 @@ impl MlirOp {
     pub fn with_if(mut self, present: bool, property: impl Into<String>) -> MlirOp {
         self.properties.extend(present.then(|| property.into()));
         self
+    }
+
+    pub fn substituted(&self, swap: impl Fn(Value) -> Value) -> MlirOp {
+        MlirOp {
+            groups: self.groups.iter().map(|group| group.iter().copied().map(&swap).collect()).collect(),
+            boxed: None,
+            ..self.clone()
+        }
     }
 
     pub fn limited_if(self, holds: bool, limit: &'static str) -> MlirOp {
@@ -63,12 +73,14 @@ impl Argument {
 pub struct Call {
     pub name: String,
     pub arguments: Vec<Argument>,
+    /// A scalar operand or result that this spelling has as a vector of one.
+    pub boxed: Option<Value>,
 }
 
 impl Call {
     /// `name` follows `llvm.nvvm.`.
     pub fn new(name: impl AsRef<str>, values: impl IntoIterator<Item = Value>) -> Call {
-        Call { name: format!("llvm.nvvm.{}", name.as_ref()), arguments: Vec::new() }.values(values)
+        Call { name: format!("llvm.nvvm.{}", name.as_ref()), arguments: Vec::new(), boxed: None }.values(values)
     }
 
     pub fn values(mut self, values: impl IntoIterator<Item = Value>) -> Call {
@@ -79,6 +91,13 @@ impl Call {
     pub fn immediate(mut self, ty: Type, value: i64) -> Call {
         self.arguments.push(Argument::Immediate(ty, value));
         self
+    }
+
+    pub fn substituted(&self, swap: impl Fn(Value) -> Value) -> Call {
+        let swap = |&argument: &Argument| {
+            if let Argument::Value(value) = argument { Argument::Value(swap(value)) } else { argument }
+        };
+        Call { name: self.name.clone(), arguments: self.arguments.iter().map(swap).collect(), boxed: None }
     }
 
     pub fn number(self, value: i64) -> Call {

@@ -39,9 +39,15 @@ impl Query {
     /// Every combination of the op's own dimensions, on each target that was asked for.
     fn forms(&self) -> Vec<Values> {
         let target = self.family.axis("target");
-        let full = |&i: &usize| self.family.axes[i].form || (i == target && !self.asked[i].is_empty());
-        let axes = (0..self.family.axes.len()).filter(full);
-        axes.fold(vec![self.base()], |forms, axis| forms.into_iter().flat_map(|form| self.vary(form, axis)).collect())
+        let forms = |axis: usize| match &self.asked[axis][..] {
+            [] => self.family.axes[axis].forms,
+            _ if axis == target || axis < self.family.axis("flaw") => u8::MAX,
+            _ => 0,
+        };
+        let widen = |all: Vec<Values>, axis| {
+            all.into_iter().flat_map(|form| self.vary(form, axis)).filter(|form| form[axis] < forms(axis)).collect()
+        };
+        (0..self.family.axes.len()).filter(|&axis| forms(axis) > 0).fold(vec![self.base()], widen)
     }
 
     fn each_form(&self, forms: &[Values], rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
@@ -63,7 +69,8 @@ impl Query {
         for flawed in forms.iter().flat_map(|&form| self.vary(form, flaw)).filter(|values| values[flaw] != 0) {
             // A wrong type is wrong whatever the form, so one form is enough for it.
             let own = usize::from(flawed[flaw]) <= (self.family.definition.flaws)().len();
-            let pairs = || (0..if own { flaw } else { 0 }).chain([target]).map(|axis| (flawed[flaw], axis, flawed[axis]));
+            let pairs =
+                || (0..if own { flaw } else { 0 }).chain([target]).map(|axis| (flawed[flaw], axis, flawed[axis]));
             if pairs().all(|pair| covered.contains(&pair)) {
                 continue;
             }
@@ -86,11 +93,14 @@ impl Query {
             }
             let threshold = rules.needs.iter().map(|need| need.first_version()).max();
             let versions = [threshold, threshold.and_then(PtxVersion::previous)].into_iter().flatten();
-            let versions: Vec<_> = versions.filter_map(|version| self.family.axes[ptx].position(&version.to_string())).collect();
+            let versions: Vec<_> =
+                versions.filter_map(|version| self.family.axes[ptx].position(&version.to_string())).collect();
             for mut values in self.vary(form.values, target).flat_map(|values| self.vary(values, route)) {
                 values[around] = Around::Bare as u8;
                 let has_chip = |kernel: &Kernel| rules.needs.iter().all(|need| need.is_on(kernel.target()));
-                let Some(usual) = self.kernel(values).filter(|kernel| kernel.route() != Route::Legacy) else { continue };
+                let Some(usual) = self.kernel(values).filter(|kernel| kernel.route() != Route::Legacy) else {
+                    continue;
+                };
                 kernels.insert(usual);
                 for &version in versions.iter().filter(|_| has_chip(&usual)) {
                     values[ptx] = version;
@@ -108,7 +118,9 @@ impl Query {
         let mut missing = BTreeSet::new();
         for (i, &a) in axes.iter().enumerate() {
             for &b in &axes[i + 1..] {
-                missing.extend(self.planned(a).into_iter().flat_map(|x| self.planned(b).into_iter().map(move |y| (a, x, b, y))));
+                missing.extend(
+                    self.planned(a).into_iter().flat_map(|x| self.planned(b).into_iter().map(move |y| (a, x, b, y))),
+                );
             }
         }
         let well_formed = |kernel: &Kernel| self.base()[flaw] != 0 || !matches!(kernel.class(), Class::IllFormed(_));
@@ -131,11 +143,15 @@ impl Query {
                     rng.shuffle(&mut options);
                 }
                 let gain = |option: &Values| {
-                    axes.iter().filter(|&&other| missing.contains(&pair(axis, option[axis], other, option[other]))).count()
+                    axes.iter()
+                        .filter(|&&other| missing.contains(&pair(axis, option[axis], other, option[other])))
+                        .count()
                 };
                 options.sort_by_cached_key(|option| std::cmp::Reverse(gain(option)));
                 // A kernel that a compiler takes must not become one that it refuses at the first step.
-                let keeps_class = |option: &Values| Kernel::new(self.family, *option).is_some_and(|kernel| kernel.class() == repaired.class());
+                let keeps_class = |option: &Values| {
+                    Kernel::new(self.family, *option).is_some_and(|kernel| kernel.class() == repaired.class())
+                };
                 values = options.into_iter().find(keeps_class).unwrap_or(values);
             }
             for (i, &a) in axes.iter().enumerate() {

@@ -34,7 +34,9 @@ impl Query {
     /// One query for each family that `text` selects. Among several, those that lack a named value drop out.
     pub fn parse(text: &str) -> Result<Vec<Query>, QueryError> {
         let (prefix, terms) = text.split_once(':').unwrap_or((text, ""));
-        let selects = |family: &&Family| family.name().strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let selects = |family: &&Family| {
+            family.name().strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
         let (queries, errors): (Vec<_>, Vec<_>) =
             families().iter().filter(selects).map(|family| Query::narrow(family, terms)).partition(Result::is_ok);
         if !queries.is_empty() {
@@ -49,13 +51,20 @@ impl Query {
     fn narrow(family: &'static Family, terms: &str) -> Result<Query, QueryError> {
         let mut query = Query::whole(family);
         for term in terms.split(',').map(str::trim).filter(|term| !term.is_empty()) {
-            let (name, value) = term.split_once('=').ok_or_else(|| QueryError(format!("`{term}` is not DIMENSION=VALUE")))?;
+            let (name, value) =
+                term.split_once('=').ok_or_else(|| QueryError(format!("`{term}` is not DIMENSION=VALUE")))?;
             let index = family.axes.iter().position(|axis| axis.name == name).ok_or_else(|| {
                 let names: Vec<_> = family.axes.iter().map(|axis| axis.name).collect();
                 QueryError(format!("{} has no dimension `{name}`; it has {}", family.name(), names.join(", ")))
             })?;
             let axis = &family.axes[index];
-            let unknown = || QueryError(format!("unknown {name} `{value}` in {}; expected one of {}", family.name(), axis.values.join(", ")));
+            let unknown = || {
+                QueryError(format!(
+                    "unknown {name} `{value}` in {}; expected one of {}",
+                    family.name(),
+                    axis.values.join(", ")
+                ))
+            };
             query.asked[index].push(axis.position(value).ok_or_else(unknown)?);
         }
         Ok(query)
@@ -81,7 +90,9 @@ impl Query {
                     "ptx" => axis.position(&kernel.version().to_string()),
                     _ => None,
                 };
-                asked.is_empty() || asked.contains(&kernel.values[i]) || resolved().is_some_and(|value| asked.contains(&value))
+                asked.is_empty()
+                    || asked.contains(&kernel.values[i])
+                    || resolved().is_some_and(|value| asked.contains(&value))
             })
     }
 
@@ -105,7 +116,11 @@ impl Query {
     /// The kernel with these values, bare if it must be and may be.
     pub(crate) fn kernel(&self, values: Values) -> Option<Kernel> {
         let around = &self.asked[self.family.axis("around")];
-        if around.is_empty() || around.contains(&0) { Kernel::settle(self.family, values) } else { Kernel::new(self.family, values) }
+        if around.is_empty() || around.contains(&0) {
+            Kernel::settle(self.family, values)
+        } else {
+            Kernel::new(self.family, values)
+        }
     }
 
     /// The kernel with these values or, failing that, with the fewest changes (up to `depth`) to the `free` axes.
@@ -141,7 +156,9 @@ impl FromStr for Kernel {
             [query] if query.asked.iter().all(|asked| asked.len() <= 1) => query
                 .repair(query.base(), &query.repairable(), 3)
                 .ok_or_else(|| QueryError(format!("no kernel has all the values of `{text}`"))),
-            _ => Err(QueryError(format!("`{text}` selects several kernels; name one family and one value for each dimension"))),
+            _ => Err(QueryError(format!(
+                "`{text}` selects several kernels; name one family and one value for each dimension"
+            ))),
         }
     }
 }

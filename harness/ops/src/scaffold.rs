@@ -28,7 +28,8 @@ impl Builder {
     /// Calls `body` with the offset of every 16 bytes below the setting `bytes`, spread over the block's threads.
     pub fn each_chunk(&mut self, bytes: &'static str, body: impl FnOnce(&mut Builder, Value)) {
         // The step is loaded so that no optimiser unrolls the loop, which would double what ptxas costs.
-        let (start, end, step) = (self.by_constant(Binary::Shl, self.thread, 4), self.setting(bytes, I32), self.setting("chunk", I32));
+        let (start, end, step) =
+            (self.by_constant(Binary::Shl, self.thread, 4), self.setting(bytes, I32), self.setting("chunk", I32));
         self.repeat(start, end, step, body);
     }
 
@@ -79,8 +80,14 @@ impl Builder {
             return self.scaffold(barrier.call(Call::new("barrier0", [])));
         }
         for step in ["arrive", "wait"] {
-            let op = Op::new(format!("barrier.cluster.{step}.aligned;")).call(Call::new(format!("barrier.cluster.{step}.aligned"), []));
-            self.scaffold(op.mlir(MlirOp::new(if step == "wait" { "nvvm.cluster.wait" } else { "nvvm.cluster.arrive" }, []).with("aligned")));
+            let op = Op::new(format!("barrier.cluster.{step}.aligned;"))
+                .call(Call::new(format!("barrier.cluster.{step}.aligned"), []));
+            self.scaffold(
+                op.mlir(
+                    MlirOp::new(if step == "wait" { "nvvm.cluster.wait" } else { "nvvm.cluster.arrive" }, [])
+                        .with("aligned"),
+                ),
+            );
         }
     }
 
@@ -113,7 +120,11 @@ impl Builder {
     pub fn wait_group(&mut self, newest: i64, read: bool) {
         let suffix = when(read, ".read");
         let op = Op::new(format!("cp.async.bulk.wait_group{suffix} {newest};"))
-            .mlir(MlirOp::new("nvvm.cp.async.bulk.wait_group", []).with(format!("group = {newest} : i32")).with_if(read, "read"))
+            .mlir(
+                MlirOp::new("nvvm.cp.async.bulk.wait_group", [])
+                    .with(format!("group = {newest} : i32"))
+                    .with_if(read, "read"),
+            )
             .call(Call::new(format!("cp.async.bulk.wait.group{suffix}"), []).number(newest));
         self.scaffold(op);
     }
@@ -128,7 +139,8 @@ impl Builder {
         let barrier = self.spare(0);
         self.leader(|b| {
             b.scaffold(Op::new(format!("mbarrier.init.shared::cta.b64 [{barrier}], 1;")));
-            let fence = Op::new("fence.mbarrier_init.release.cluster;").mlir(MlirOp::new("nvvm.fence.mbarrier.init", []));
+            let fence =
+                Op::new("fence.mbarrier_init.release.cluster;").mlir(MlirOp::new("nvvm.fence.mbarrier.init", []));
             b.scaffold(fence.call(Call::new("fence.mbarrier_init.release.cluster", [])));
         });
         barrier
@@ -143,7 +155,10 @@ impl Builder {
             bytes = self.binary(Binary::Add, bytes, more);
         }
         let token = self.fresh(I64);
-        self.scaffold(Op::new(format!("mbarrier.arrive.expect_tx.shared::cta.b64 {token}, [{barrier}], {bytes};")).returning([token]));
+        self.scaffold(
+            Op::new(format!("mbarrier.arrive.expect_tx.shared::cta.b64 {token}, [{barrier}], {bytes};"))
+                .returning([token]),
+        );
     }
 
     pub fn wait_for(&mut self, barrier: Value, parity: Value) {

@@ -173,7 +173,11 @@ impl Setup<'_> {
 
     /// Whether the op runs.
     pub fn predicate(&mut self, predicate: Predicate) -> bool {
-        let runs = if predicate == Predicate::Loaded { !self.draw.chance("skipped", 4) } else { predicate != Predicate::False };
+        let runs = if predicate == Predicate::Loaded {
+            !self.draw.chance("skipped", 4)
+        } else {
+            predicate != Predicate::False
+        };
         self.set("predicate", runs);
         runs
     }
@@ -222,7 +226,9 @@ impl Setup<'_> {
         let fill = Fill { pattern: Pattern::Random, element: Element::U32, seed: 0 };
         let mut buffer = Buffer::dense(Role::Output, (bytes * self.interface.blocks).into(), fill);
         for start in (0..self.interface.blocks).map(|block| GUARD + u64::from(block * bytes)) {
-            buffer.unspecified.extend(unspecified.iter().map(|range| start + u64::from(range.start)..start + u64::from(range.end)));
+            buffer
+                .unspecified
+                .extend(unspecified.iter().map(|range| start + u64::from(range.start)..start + u64::from(range.end)));
         }
         let output = self.buffer(buffer);
         self.point("output", output);
@@ -234,7 +240,11 @@ impl Setup<'_> {
         self.set("cut", 5);
         if self.interface.slots.iter().any(|(name, _)| name.stem == "scratch") {
             let fill = Fill { pattern: Pattern::Random, element: Element::U32, seed: 0 };
-            let scratch = self.buffer(Buffer::dense(Role::Scratch, (8 * self.interface.threads * self.interface.blocks).into(), fill));
+            let scratch = self.buffer(Buffer::dense(
+                Role::Scratch,
+                (8 * self.interface.threads * self.interface.blocks).into(),
+                fill,
+            ));
             self.point("scratch", scratch);
         }
     }

@@ -46,21 +46,26 @@ impl Kernel {
 
     /// This kernel with every change that any of `steps` makes, if that exists.
     pub fn merged(&self, steps: &[Kernel]) -> Option<Kernel> {
-        let values = std::array::from_fn(|i| steps.iter().map(|step| step.values[i]).find(|&value| value != self.values[i]).unwrap_or(self.values[i]));
+        let values = std::array::from_fn(|i| {
+            steps.iter().map(|step| step.values[i]).find(|&value| value != self.values[i]).unwrap_or(self.values[i])
+        });
         Kernel::new(self.family(), values).filter(|merged| merged.complexity() < self.complexity())
     }
 
     /// The kernels that differ in one of the op's own dimensions or in the route, nearest first.
     pub fn neighbours(&self) -> Vec<Kernel> {
         let family = self.family();
-        let own = (0..family.axis("flaw")).flat_map(|axis| (0..family.axes[axis].values.len() as u8).map(move |value| (axis, value)));
+        let own = (0..family.axis("flaw"))
+            .flat_map(|axis| (0..family.axes[axis].values.len() as u8).map(move |value| (axis, value)));
         let routes = (0..=Route::Call as u8).map(|route| (family.axis("route"), route));
         routes.chain(own).filter_map(|(axis, value)| self.changed(axis, value, &[])).collect()
     }
 
     /// Whether `other` has this kernel's value in each dimension that `minimal` could not do without.
     pub fn shares_cause(&self, minimal: &Kernel, other: &Kernel) -> bool {
-        let agrees = |i: usize| minimal.values[i] == 0 || other.values[i] == self.values[i] || other.values[i] == minimal.values[i];
+        let agrees = |i: usize| {
+            minimal.values[i] == 0 || other.values[i] == self.values[i] || other.values[i] == minimal.values[i]
+        };
         other.family().index == self.family().index && (0..self.values.len()).all(agrees)
     }
 }

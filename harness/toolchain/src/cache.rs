@@ -41,7 +41,9 @@ impl Cache {
             }
             Ok(())
         };
-        write().with_context(|| format!("cannot write to the cache in {}; --no-cache runs without it", self.folder.display()))
+        write().with_context(|| {
+            format!("cannot write to the cache in {}; --no-cache runs without it", self.folder.display())
+        })
     }
 
     fn trim(&self, most: u64) -> std::io::Result<()> {

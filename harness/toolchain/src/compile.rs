@@ -31,7 +31,17 @@ pub struct Unit {
 
 impl Unit {
     pub fn new(source: Source, target: Target, version: PtxVersion) -> Unit {
-        Unit { source, target, version, lower: false, optimise: false, short_pointers: false, check_target: false, round_trip: false, doomed: false }
+        Unit {
+            source,
+            target,
+            version,
+            lower: false,
+            optimise: false,
+            short_pointers: false,
+            check_target: false,
+            round_trip: false,
+            doomed: false,
+        }
     }
 }
 
@@ -72,12 +82,17 @@ fn step<K: Ord, T: Send>(
 ) -> Result<()> {
     let going: Vec<_> = jobs.iter().enumerate().filter(|(_, job)| job.ptx.is_none() && applies(job)).collect();
     let sets = ir::compatible_sets(going.iter().map(|(_, job)| &*job.source));
-    let items = going.iter().zip(sets).map(|(&(i, job), set)| (i, key(job).filter(|_| !job.source.whole).map(|key| (key, set))));
+    let items = going
+        .iter()
+        .zip(sets)
+        .map(|(&(i, job), set)| (i, key(job).filter(|_| !job.source.whole).map(|key| (key, set))));
     for (i, answer) in batch::answer(items, |batch| attempt(&batch.iter().map(|&i| &jobs[i]).collect::<Vec<_>>()))? {
         jobs[i].fresh |= answer.fresh;
         match answer.result {
             Ok(value) => keep(&mut jobs[i], value),
-            Err(failure) => jobs[i].ptx = Some(Err(Failure { message: batch::unnumbered(&failure.message), ..failure })),
+            Err(failure) => {
+                jobs[i].ptx = Some(Err(Failure { message: batch::unnumbered(&failure.message), ..failure }))
+            }
         }
     }
     Ok(())
@@ -90,7 +105,8 @@ impl Toolchain {
     }
 
     pub(crate) fn compile_from(&self, units: &[Unit], verify: bool) -> Result<Vec<Compiled>> {
-        let start = |unit| Job { unit, source: Cow::Borrowed(&unit.source), ptx: None, ir: None, misprint: None, fresh: false };
+        let start =
+            |unit| Job { unit, source: Cow::Borrowed(&unit.source), ptx: None, ir: None, misprint: None, fresh: false };
         let jobs = &mut units.iter().map(start).collect::<Vec<_>>();
         let is_mlir = |job: &Job| job.source.layer == Layer::Mlir;
         let verify_batch = |batch: &[&Job]| self.verify(&batch.iter().map(|job| job.unit).collect::<Vec<_>>());
@@ -109,13 +125,24 @@ impl Toolchain {
                 let expectation = |job: &Job| Some(job.unit.doomed);
                 let lower = |batch: &[&Job]| folder.lower(self, batch);
                 step(jobs, |job| job.unit.lower, expectation, lower, |job, source| job.source = Cow::Owned(source))?;
-                step(jobs, is_mlir, expectation, |batch| folder.translate(self, batch), |job, source: Source| {
-                    (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
-                })?;
+                step(
+                    jobs,
+                    is_mlir,
+                    expectation,
+                    |batch| folder.translate(self, batch),
+                    |job, source: Source| {
+                        (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
+                    },
+                )?;
                 step(jobs, |_| true, options, |batch| folder.emit(self, batch), finish)?;
             }
         }
-        let done = |Job { ptx, ir, misprint, fresh, .. }| Compiled { ptx: ptx.expect("the last step ends every job"), ir, misprint, fresh };
+        let done = |Job { ptx, ir, misprint, fresh, .. }| Compiled {
+            ptx: ptx.expect("the last step ends every job"),
+            ir,
+            misprint,
+            fresh,
+        };
         Ok(jobs.drain(..).map(done).collect())
     }
 }

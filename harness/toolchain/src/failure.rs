@@ -39,10 +39,15 @@ pub struct Failure {
 impl Failure {
     pub(crate) fn new(stage: Stage, how: How, message: &str) -> Failure {
         // Stack frames and requests for bug reports say nothing, and differ from run to run.
-        let noise = pattern!(r"^(\s*#?\d+ .*0x[0-9a-f]+|PLEASE |Please report|Stack dump|0\.\tProgram arguments|\s*\^?\s*$)");
+        let noise =
+            pattern!(r"^(\s*#?\d+ .*0x[0-9a-f]+|PLEASE |Please report|Stack dump|0\.\tProgram arguments|\s*\^?\s*$)");
         let lines = message.lines().filter(|line| !noise.is_match(line)).take(MESSAGE_LINES);
         let lines: Vec<String> = lines.map(|line| line.chars().take(LINE_CHARACTERS).collect()).collect();
-        Failure { stage, how, message: pattern!(r"\b0x[0-9a-f]{9,}").replace_all(&lines.join("\n"), "0x…").into_owned() }
+        Failure {
+            stage,
+            how,
+            message: pattern!(r"\b0x[0-9a-f]{9,}").replace_all(&lines.join("\n"), "0x…").into_owned(),
+        }
     }
 }
 
@@ -57,10 +62,14 @@ impl Output {
             _ if said("LLVM ERROR: Cannot select") || said("LLVM ERROR: Broken ") => (How::Refused, String::new()),
             _ if said("LLVM ERROR:") && !said("out of memory") => (How::Aborted, String::new()),
             Ending::Signalled(signal) => (How::Crashed, format!("died of signal {signal}")),
-            Ending::Exited(code) if code > 128 && code != 255 || said("Stack dump") || self.stderr.trim().is_empty() => {
+            Ending::Exited(code)
+                if code > 128 && code != 255 || said("Stack dump") || self.stderr.trim().is_empty() =>
+            {
                 (How::Crashed, format!("exited with status {code}"))
             }
-            Ending::Exited(_) if stage == Stage::Translate && (!complained || said("failed to verify")) => (How::InvalidIr, String::new()),
+            Ending::Exited(_) if stage == Stage::Translate && (!complained || said("failed to verify")) => {
+                (How::InvalidIr, String::new())
+            }
             Ending::Exited(_) => (How::Refused, String::new()),
         };
         let heading = if ending.is_empty() { ending } else { format!("the tool {ending}\n") };

@@ -43,7 +43,13 @@ impl Fingerprints {
     fn of_file(&self, path: &Path) -> Result<Fingerprint> {
         let file = fs::File::open(path)?;
         let meta = file.metadata()?;
-        let key = blake3::hash(&postcard::to_stdvec(&(meta.dev(), meta.ino(), meta.size(), meta.ctime(), meta.ctime_nsec()))?);
+        let key = blake3::hash(&postcard::to_stdvec(&(
+            meta.dev(),
+            meta.ino(),
+            meta.size(),
+            meta.ctime(),
+            meta.ctime_nsec(),
+        ))?);
         // A small file can be rewritten within one tick of the clock, and costs nothing to hash.
         let large = meta.size() > 1 << 20;
         if let Some(fingerprint) = large.then(|| self.cache.get(key)).flatten() {
@@ -64,7 +70,8 @@ fn collect(program: &Path, files: &mut BTreeSet<PathBuf>) -> Result<()> {
     let mut start = Vec::new();
     fs::File::open(program)?.take(1 << 16).read_to_end(&mut start)?;
     if start.starts_with(b"\x7fELF") {
-        let listing = duct::cmd!("ldd", program.canonicalize()?).stderr_null().unchecked().read().context("cannot run ldd")?;
+        let listing =
+            duct::cmd!("ldd", program.canonicalize()?).stderr_null().unchecked().read().context("cannot run ldd")?;
         let paths = crate::pattern!(r"(?m)=> (/.*) \(0x").captures_iter(&listing);
         files.extend(paths.filter_map(|found| Path::new(&found[1]).canonicalize().ok()));
         return Ok(());

@@ -33,18 +33,35 @@ fn lost(stage: Stage) -> Failure {
 impl Folder {
     /// What `opt` and `llc` must both be told.
     pub fn target_arguments(&self, unit: &Unit) -> Vec<String> {
-        let target = [format!("-mtriple={}", ir::TRIPLE), format!("-mcpu={}", unit.target), format!("-mattr=+ptx{}", unit.version.0)];
+        let target = [
+            format!("-mtriple={}", ir::TRIPLE),
+            format!("-mcpu={}", unit.target),
+            format!("-mattr=+ptx{}", unit.version.0),
+        ];
         target.into_iter().chain(self.short_pointer_flag.filter(|_| unit.short_pointers).map(String::from)).collect()
     }
 
-    pub fn on_ir(toolchain: &Toolchain, tool: &Path, text: &str, arguments: impl IntoIterator<Item = String>, kernels: usize) -> Result<Output> {
+    pub fn on_ir(
+        toolchain: &Toolchain,
+        tool: &Path,
+        text: &str,
+        arguments: impl IntoIterator<Item = String>,
+        kernels: usize,
+    ) -> Result<Output> {
         let arguments = arguments.into_iter().chain(["input.ll", "-o", "-"].map(String::from)).collect();
-        toolchain.runner.run(Invocation { tool, arguments, inputs: &[("input.ll", text.as_bytes())], outputs: &[], kernels })
+        toolchain.runner.run(Invocation {
+            tool,
+            arguments,
+            inputs: &[("input.ll", text.as_bytes())],
+            outputs: &[],
+            kernels,
+        })
     }
 
     pub fn lower(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
         let joined = mlir::join(jobs.iter().map(|job| &*job.source), "", "");
-        let output = toolchain.mlir_opt(&joined.text, &[LOWER, mlir::GENERIC, "--mlir-print-local-scope"], jobs.len())?;
+        let output =
+            toolchain.mlir_opt(&joined.text, &[LOWER, mlir::GENERIC, "--mlir-print-local-scope"], jobs.len())?;
         if let Some(failure) = output.failure(Stage::Lower) {
             return Ok(Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh));
         }
@@ -55,7 +72,11 @@ impl Folder {
         let mut lowered = vec![Err(lost(Stage::Lower)); jobs.len()];
         for op in mlir::operations(&output.stdout) {
             if let Some(&i) = batch::named_in(op.symbol().unwrap_or_default()).first().filter(|&&i| i < jobs.len()) {
-                lowered[i] = Ok(Source { body: batch::unnumbered(op.text), declarations: jobs[i].source.declarations.clone(), ..*jobs[i].source });
+                lowered[i] = Ok(Source {
+                    body: batch::unnumbered(op.text),
+                    declarations: jobs[i].source.declarations.clone(),
+                    ..*jobs[i].source
+                });
             }
         }
         Ok(Attempt::settled(lowered, output.fresh))
@@ -69,7 +90,11 @@ impl Folder {
         let output = toolchain.runner.run(Invocation { tool, arguments, inputs, outputs: &[], kernels: jobs.len() })?;
         if let Some(failure) = output.failure(Stage::Translate) {
             // Where one doomed kernel has failed most will, and halving would only double the runs.
-            let suspects = if jobs[0].unit.doomed && jobs.len() <= 4 { (0..jobs.len()).collect() } else { joined.suspects(&output.stderr) };
+            let suspects = if jobs[0].unit.doomed && jobs.len() <= 4 {
+                (0..jobs.len()).collect()
+            } else {
+                joined.suspects(&output.stderr)
+            };
             return Ok(Attempt::failed(jobs.len(), failure, suspects, output.fresh));
         }
         if jobs[0].source.whole {
@@ -77,7 +102,10 @@ impl Folder {
             return Ok(Attempt::settled([Ok(source)], output.fresh));
         }
         let mut functions = ir::split(&output.stdout);
-        Ok(Attempt::settled((0..jobs.len()).map(|i| functions.remove(&i).ok_or_else(|| lost(Stage::Translate))), output.fresh))
+        Ok(Attempt::settled(
+            (0..jobs.len()).map(|i| functions.remove(&i).ok_or_else(|| lost(Stage::Translate))),
+            output.fresh,
+        ))
     }
 
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {
@@ -92,11 +120,15 @@ impl Folder {
         };
         let (stage, output) = match optimised {
             Some(output) if output.failure(Stage::Opt).is_some() => (Stage::Opt, output),
-            Some(output) => (Stage::Llc, run(&self.llc, &output.stdout, &[]).map(|last| Output { fresh: last.fresh | output.fresh, ..last })?),
+            Some(output) => (
+                Stage::Llc,
+                run(&self.llc, &output.stdout, &[]).map(|last| Output { fresh: last.fresh | output.fresh, ..last })?,
+            ),
             None => (Stage::Llc, run(&self.llc, &joined.text, &[])?),
         };
         let Some(mut failure) = output.failure(stage) else {
-            let kernels = if unit.source.whole { vec![Ok(output.stdout)] } else { ptx::split(&output.stdout, jobs.len()) };
+            let kernels =
+                if unit.source.whole { vec![Ok(output.stdout)] } else { ptx::split(&output.stdout, jobs.len()) };
             return Ok(Attempt::settled(kernels.into_iter().map(|ptx| Ok(Emitted { ptx, ir: None })), output.fresh));
         };
         // Both tools verify their input first. Whether that is what failed takes a run of the verifier alone.

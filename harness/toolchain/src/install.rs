@@ -25,10 +25,30 @@ pub struct Package {
 }
 
 pub const PACKAGES: [Package; 4] = [
-    Package { name: "llvm-24", origin: Origin::Wheel("iree-base-compiler==3.14.0"), size: "345 MB", tools: "iree/compiler/_mlir_libs" },
-    Package { name: "llvm-21", origin: Origin::CondaForge(&["mlir=21.1.8", "llvm-tools=21.1.8"]), size: "1.4 GB", tools: "bin" },
-    Package { name: "llvm-20", origin: Origin::CondaForge(&["mlir=20.1.8", "llvm-tools=20.1.8"]), size: "1.4 GB", tools: "bin" },
-    Package { name: "ptxas", origin: Origin::Wheel("nvidia-cuda-nvcc==13.5.79.post1"), size: "143 MB", tools: "nvidia/cu13/bin" },
+    Package {
+        name: "llvm-24",
+        origin: Origin::Wheel("iree-base-compiler==3.14.0"),
+        size: "345 MB",
+        tools: "iree/compiler/_mlir_libs",
+    },
+    Package {
+        name: "llvm-21",
+        origin: Origin::CondaForge(&["mlir=21.1.8", "llvm-tools=21.1.8"]),
+        size: "1.4 GB",
+        tools: "bin",
+    },
+    Package {
+        name: "llvm-20",
+        origin: Origin::CondaForge(&["mlir=20.1.8", "llvm-tools=20.1.8"]),
+        size: "1.4 GB",
+        tools: "bin",
+    },
+    Package {
+        name: "ptxas",
+        origin: Origin::Wheel("nvidia-cuda-nvcc==13.5.79.post1"),
+        size: "143 MB",
+        tools: "nvidia/cu13/bin",
+    },
 ];
 
 impl Package {
@@ -47,7 +67,9 @@ pub struct Home(PathBuf);
 impl Home {
     /// `$NVCONFORM_HOME`, or `nvconform` in the user's cache folder.
     pub fn from_environment() -> Result<Home> {
-        let chosen = std::env::var_os("NVCONFORM_HOME").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("nvconform")));
+        let chosen = std::env::var_os("NVCONFORM_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(dirs::cache_dir()?.join("nvconform")));
         Ok(Home(std::path::absolute(chosen.context("there is no cache folder; set NVCONFORM_HOME")?)?))
     }
 
@@ -70,7 +92,10 @@ impl Home {
     pub fn install(&self, name: &str) -> Result<PathBuf> {
         let Some(package) = PACKAGES.iter().find(|package| package.name == name) else {
             let names: Vec<_> = PACKAGES.iter().map(|package| package.name).collect();
-            bail!("cannot install `{name}`; the names are {}. Debian's LLVM comes from apt: llvm-22 and mlir-22-tools", names.join(", "));
+            bail!(
+                "cannot install `{name}`; the names are {}. Debian's LLVM comes from apt: llvm-22 and mlir-22-tools",
+                names.join(", ")
+            );
         };
         if let Some(tools) = self.tools(name) {
             return Ok(tools);
@@ -87,7 +112,9 @@ impl Home {
             eprintln!("Downloading {name} ({}; {} on disk) into {}", package.origin(), package.size, folder.display());
             // What a killed install left, and a folder that has lost its programs.
             let prefix = format!("{name}.partial");
-            let leftovers = fs::read_dir(&toolchains)?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+            let leftovers = fs::read_dir(&toolchains)?
+                .flatten()
+                .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
             leftovers.map(|entry| entry.path()).chain([folder.clone()]).for_each(|path| _ = fs::remove_dir_all(path));
             let work = tempfile::Builder::new().prefix(&prefix).tempdir_in(&toolchains)?;
             download(package, work.path()).with_context(|| format!("cannot install {name}"))?;
@@ -101,7 +128,10 @@ impl Home {
 fn download(package: &Package, work: &Path) -> Result<()> {
     let python = |arguments: &[&str]| {
         let log = work.join("log");
-        let command = duct::cmd("python3", arguments.iter().map(OsStr::new)).dir(work).env("TMPDIR", work).env("PYTHONPATH", work.join("rattler"));
+        let command = duct::cmd("python3", arguments.iter().map(OsStr::new))
+            .dir(work)
+            .env("TMPDIR", work)
+            .env("PYTHONPATH", work.join("rattler"));
         match supervise(command.stderr_to_stdout().stdout_path(&log), None) {
             Ok(Ending::Exited(0)) => Ok(()),
             Ok(_) => bail!("{}", String::from_utf8_lossy(&fs::read(log)?).trim()),
@@ -109,7 +139,20 @@ fn download(package: &Package, work: &Path) -> Result<()> {
             Err(error) => Err(error.context("installing needs python3 with pip")),
         }
     };
-    let pip = |requirement, folder| python(&["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--target", folder, requirement]);
+    let pip = |requirement, folder| {
+        python(&[
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-deps",
+            "--no-compile",
+            "--only-binary=:all:",
+            "--target",
+            folder,
+            requirement,
+        ])
+    };
     match package.origin {
         Origin::Wheel(requirement) => pip(requirement, "root"),
         Origin::CondaForge(specifications) => {

@@ -25,7 +25,9 @@ pub fn compatible_sets<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<usi
     let mut sets: Vec<HashMap<&str, &str>> = Vec::new();
     let assign = |source: &'a Source| {
         let lines = || source.declarations.iter().map(|line| (symbol(line), line.as_str()));
-        let fits = |set: &HashMap<&str, &str>| lines().all(|(symbol, line)| set.get(symbol).is_none_or(|known| *known == line));
+        let fits = |set: &HashMap<&str, &str>| {
+            lines().all(|(symbol, line)| set.get(symbol).is_none_or(|known| *known == line))
+        };
         let index = sets.iter().position(fits).unwrap_or(sets.len());
         sets.resize_with(sets.len().max(index + 1), HashMap::new);
         sets[index].extend(lines());
@@ -36,22 +38,32 @@ pub fn compatible_sets<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<usi
 
 /// The batch's functions by their index, each standing alone: attribute groups are written out, metadata is dropped.
 pub fn split(module: &str) -> HashMap<usize, Source> {
-    let groups: HashMap<_, _> = pattern!(r"(?m)^attributes (#\d+) = \{ (.*) \}$").captures_iter(module).map(|found| {
-        let (_, [number, attributes]) = found.extract();
-        (number, attributes)
-    }).collect();
+    let groups: HashMap<_, _> = pattern!(r"(?m)^attributes (#\d+) = \{ (.*) \}$")
+        .captures_iter(module)
+        .map(|found| {
+            let (_, [number, attributes]) = found.extract();
+            (number, attributes)
+        })
+        .collect();
     let standalone = |text: &str| {
         let expand = |found: &regex::Captures| groups.get(&found[0]).copied().unwrap_or_default().to_string();
         pattern!(r"#[0-9]+|,? ![a-zA-Z_.]+ ![0-9]+").replace_all(text, expand).into_owned()
     };
     let declared = module.lines().filter(|line| line.starts_with("declare ") || line.starts_with('@'));
     // An intrinsic gets its attributes when it is read, and without them equal declarations are equal lines.
-    let declarations: HashMap<_, _> = declared.map(|line| (symbol(line), line.split(" #").next().unwrap_or(line))).collect();
+    let declarations: HashMap<_, _> =
+        declared.map(|line| (symbol(line), line.split(" #").next().unwrap_or(line))).collect();
     let function = |text: &str| {
         let text = &text[..text.find("\n}\n")? + 3];
-        let used: BTreeSet<_> = text.match_indices('@').filter_map(|(at, _)| declarations.get(symbol(&text[at..]))).collect();
+        let used: BTreeSet<_> =
+            text.match_indices('@').filter_map(|(at, _)| declarations.get(symbol(&text[at..]))).collect();
         let body = batch::unnumbered(&standalone(&format!("define {text}")));
-        let source = Source { layer: Layer::Llvm, declarations: used.into_iter().map(|line| line.to_string()).collect(), body, whole: false };
+        let source = Source {
+            layer: Layer::Llvm,
+            declarations: used.into_iter().map(|line| line.to_string()).collect(),
+            body,
+            whole: false,
+        };
         Some((*batch::named_in(symbol(text)).first()?, source))
     };
     module.split("\ndefine ").skip(1).filter_map(function).collect()

@@ -61,7 +61,11 @@ pub(crate) fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before
     declarations.into_iter().for_each(|line| joined.shared(&format!("{line}\n")));
     for (i, source) in sources.enumerate() {
         let own_name = pattern!(r"(?-u:\b)kernel(?-u:\b)");
-        joined.kernel(&if source.whole { source.body.as_str().into() } else { own_name.replace(&source.body, batch::name(i)) });
+        joined.kernel(&if source.whole {
+            source.body.as_str().into()
+        } else {
+            own_name.replace(&source.body, batch::name(i))
+        });
     }
     joined.shared(after);
     joined
@@ -84,13 +88,18 @@ impl Unit {
 
 impl Toolchain {
     pub(crate) fn mlir_opt(&self, text: &str, arguments: &[&str], kernels: usize) -> Result<Output> {
-        let arguments = ["input.mlir", "--mlir-disable-threading"].iter().chain(arguments).map(|word| word.to_string()).collect();
+        let arguments =
+            ["input.mlir", "--mlir-disable-threading"].iter().chain(arguments).map(|word| word.to_string()).collect();
         let inputs = &[("input.mlir", text.as_bytes())];
         self.runner.run(Invocation { tool: self.mlir_tool()?, arguments, inputs, outputs: &[], kernels })
     }
 
     /// Each chunk's printed form or its diagnostics. One bad chunk does not stop the others, unless it kills the tool.
-    pub(crate) fn each_chunk(&self, chunks: impl Iterator<Item = String>, arguments: &[&str]) -> Result<Attempt<String>> {
+    pub(crate) fn each_chunk(
+        &self,
+        chunks: impl Iterator<Item = String>,
+        arguments: &[&str],
+    ) -> Result<Attempt<String>> {
         let (mut joined, mut count) = (Joined::default(), 0);
         for chunk in chunks {
             joined.kernel(&[if count == 0 { "" } else { SEPARATOR }, &chunk].concat());
@@ -109,12 +118,14 @@ impl Toolchain {
         for line in output.stderr.lines() {
             let place = pattern!(r"^(?:within split at )?input\.mlir:(\d+)[^ ]*(?: offset [^ ]*)? ").captures(line);
             if place.is_some() && line.contains(" error: ") {
-                current = place.as_ref().and_then(|place| joined.locate(place[1].parse().ok()?)).map(|(chunk, _)| chunk);
+                current =
+                    place.as_ref().and_then(|place| joined.locate(place[1].parse().ok()?)).map(|(chunk, _)| chunk);
             }
             let text = &line[place.map_or(0, |place| place[0].len())..];
             current.or((count == 1).then_some(0)).into_iter().for_each(|chunk| messages[chunk] += &format!("{text}\n"));
         }
-        let answer = |(printed, message): (&str, String)| match printed.trim().is_empty() || message.contains("error: ") {
+        let answer = |(printed, message): (&str, String)| match printed.trim().is_empty() || message.contains("error: ")
+        {
             true => Err(Failure::new(Stage::MlirVerify, How::Refused, &batch::unnumbered(&message))),
             false => Ok(printed.to_string()),
         };
@@ -138,8 +149,11 @@ impl Toolchain {
         }
         let Attempt { answers, failure, suspects, fresh } = self.each_chunk(texts(), &[])?;
         // Those that passed come round again for their printed form, once the others are out of the way.
-        let again = units[0].round_trip && !units[0].doomed && answers.iter().any(|answer| matches!(answer, Some(Err(_))));
-        let answers = answers.into_iter().map(|answer| answer.map(|result| result.map(|_| None)).filter(|result| !again || result.is_err()));
+        let again =
+            units[0].round_trip && !units[0].doomed && answers.iter().any(|answer| matches!(answer, Some(Err(_))));
+        let answers = answers
+            .into_iter()
+            .map(|answer| answer.map(|result| result.map(|_| None)).filter(|result| !again || result.is_err()));
         Ok(Attempt { answers: answers.collect(), failure, suspects, fresh })
     }
 
@@ -147,7 +161,8 @@ impl Toolchain {
         if !units[0].round_trip {
             return Ok(Ok(vec![None; units.len()]));
         }
-        let (before, after) = (self.mlir_opt(text, &[GENERIC], units.len())?, self.mlir_opt(printed, &[GENERIC], units.len())?);
+        let (before, after) =
+            (self.mlir_opt(text, &[GENERIC], units.len())?, self.mlir_opt(printed, &[GENERIC], units.len())?);
         if let Some(failure) = before.failure(Stage::MlirVerify).or(after.failure(Stage::MlirVerify)) {
             return Ok(Err(failure));
         }

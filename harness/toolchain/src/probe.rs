@@ -29,7 +29,11 @@ fn present_if(present: bool) -> Support {
 impl Toolchain {
     /// An empty kernel in a language that the back end takes.
     fn empty(&self, layer: Layer, target: Target, version: PtxVersion) -> Unit {
-        let body = if layer == Layer::Mlir { format!("llvm.func ptx_kernelcc @{KERNEL}() {{\n  llvm.return\n}}\n") } else { function("", "") };
+        let body = if layer == Layer::Mlir {
+            format!("llvm.func ptx_kernelcc @{KERNEL}() {{\n  llvm.return\n}}\n")
+        } else {
+            function("", "")
+        };
         Unit::new(source(layer, Vec::new(), body), target, version)
     }
 
@@ -37,10 +41,19 @@ impl Toolchain {
     pub(crate) fn check(&self) -> Result<()> {
         let layer = if self.mlir_tool().is_ok() { Layer::Mlir } else { Layer::Llvm };
         let folder = matches!(&self.kind, Kind::Folder(folder) if folder.opt.is_some());
-        let unit = Unit { optimise: folder, lower: folder && layer == Layer::Mlir, ..self.empty(layer, Target::plain(80), PtxVersion(70)) };
+        let unit = Unit {
+            optimise: folder,
+            lower: folder && layer == Layer::Mlir,
+            ..self.empty(layer, Target::plain(80), PtxVersion(70))
+        };
         match self.compile_from(&[unit], false)?.remove(0).ptx {
             Ok(_) => Ok(()),
-            Err(failure) => bail!("toolchain {} is broken: on an empty kernel, at stage {}, {}", self.name, failure.stage, failure.message),
+            Err(failure) => bail!(
+                "toolchain {} is broken: on an empty kernel, at stage {}, {}",
+                self.name,
+                failure.stage,
+                failure.message
+            ),
         }
     }
 
@@ -57,12 +70,16 @@ impl Toolchain {
 
     /// Finds out which of these the back end has. It only warns about an unknown chip or version, and goes on.
     pub fn learn_targets(&self, targets: impl IntoIterator<Item = (Target, PtxVersion)>) -> Result<()> {
-        let unknown: BTreeSet<_> = targets.into_iter().filter(|key| !self.targets.read().expect("no holder panics").contains_key(key)).collect();
+        let unknown: BTreeSet<_> = targets
+            .into_iter()
+            .filter(|key| !self.targets.read().expect("no holder panics").contains_key(key))
+            .collect();
         unknown.into_par_iter().try_for_each(|(target, version)| {
             let (output, ptx) = match &self.kind {
                 Kind::Folder(folder) => {
                     let unit = self.empty(Layer::Llvm, target, version);
-                    let output = Folder::on_ir(self, &folder.llc, &unit.source.body, folder.target_arguments(&unit), 1)?;
+                    let output =
+                        Folder::on_ir(self, &folder.llc, &unit.source.body, folder.target_arguments(&unit), 1)?;
                     let ptx = output.stdout.clone();
                     (output, ptx)
                 }
@@ -86,7 +103,10 @@ impl Toolchain {
 
     /// Answers these probes, all of one sort in one batch.
     pub fn learn(&self, probes: impl IntoIterator<Item = Probe>) -> Result<()> {
-        let unknown: BTreeSet<_> = probes.into_iter().filter(|probe| !self.probes.read().expect("no holder panics").contains_key(probe)).collect();
+        let unknown: BTreeSet<_> = probes
+            .into_iter()
+            .filter(|probe| !self.probes.read().expect("no holder panics").contains_key(probe))
+            .collect();
         let (mut ops, mut intrinsics, mut functions) = (Vec::new(), Vec::new(), Vec::new());
         for probe in &unknown {
             match probe {
@@ -96,7 +116,8 @@ impl Toolchain {
             }
         }
         // The set's order is the order of the three sorts.
-        let answers = [self.probe_ops(&ops)?, self.probe_intrinsics(&intrinsics)?, self.probe_translations(functions)?].concat();
+        let answers =
+            [self.probe_ops(&ops)?, self.probe_intrinsics(&intrinsics)?, self.probe_translations(functions)?].concat();
         self.probes.write().expect("no holder panics").extend(unknown.into_iter().zip(answers));
         Ok(())
     }
@@ -117,15 +138,27 @@ impl Toolchain {
             Ok(answers.into_iter().map(|(i, answer)| (i, answer.result.ok())).collect())
         };
         // A known op drops or refuses a property that it lacks; an unknown one keeps it.
-        let chunk = |name: &str, properties: &str| format!("\"{name}\"() {} : () -> ()\n", if properties.is_empty() { String::new() } else { format!("<{{{properties}}}>") });
-        let chunks = ops.iter().flat_map(|(name, properties)| [chunk(name, "unheard_of"), chunk(name, &properties.join(", "))]);
+        let chunk = |name: &str, properties: &str| {
+            format!(
+                "\"{name}\"() {} : () -> ()\n",
+                if properties.is_empty() { String::new() } else { format!("<{{{properties}}}>") }
+            )
+        };
+        let chunks =
+            ops.iter().flat_map(|(name, properties)| [chunk(name, "unheard_of"), chunk(name, &properties.join(", "))]);
         let printed = printed(chunks.chain([chunk("nvvm.read.ptx.sreg.tid.x", "")]).collect(), &[GENERIC, UNVERIFIED])?;
         if printed[&(2 * ops.len())].is_none() {
-            bail!("toolchain {} is broken: {} cannot parse an op of the NVVM dialect", self.name, self.mlir_tool()?.display());
+            bail!(
+                "toolchain {} is broken: {} cannot parse an op of the NVVM dialect",
+                self.name,
+                self.mlir_tool()?.display()
+            );
         }
         let answer = |(i, (_, properties)): (usize, &(&str, &[String]))| {
             let known = printed[&(2 * i)].as_ref().is_none_or(|text| !text.contains("unheard_of"));
-            let words = |text: &'_ str| text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>();
+            let words = |text: &'_ str| {
+                text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>()
+            };
             let kept = |text: &String| {
                 let kept = words(text.split_once("<{").map_or("", |(_, properties)| properties));
                 properties.iter().all(|property| kept.contains(&words(property)[0]))
@@ -143,21 +176,30 @@ impl Toolchain {
                 Kind::Folder(Folder { opt: None, .. }) => return self.probe_by_llc(&sources),
                 Kind::Folder(Folder { opt: Some(opt), .. }) => {
                     let arguments = ["-disable-verify", "-S"].map(String::from);
-                    let output = Folder::on_ir(self, opt, &ir::join(sources.iter().copied()).text, arguments, batch.len())?;
+                    let output =
+                        Folder::on_ir(self, opt, &ir::join(sources.iter().copied()).text, arguments, batch.len())?;
                     let module = Some(output.stdout.clone()).filter(|_| output.failure(Stage::LlvmVerify).is_none());
                     (output, module)
                 }
                 Kind::Wheel(wheel) => {
-                    let (_, output) = wheel.serialize(self, &self.empty(Layer::Llvm, Target::plain(80), PtxVersion(70)), &sources)?;
+                    let (_, output) =
+                        wheel.serialize(self, &self.empty(Layer::Llvm, Target::plain(80), PtxVersion(70)), &sources)?;
                     let module = output.files[0].as_ref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
                     (output, module)
                 }
             };
             Ok(match module {
-                Some(module) => Attempt::settled(read_calls(&module, &sources).into_iter().map(Ok), output.fresh),
+                Some(module) => {
+                    Attempt::settled(read_calls(&module, &output.stderr, &sources).into_iter().map(Ok), output.fresh)
+                }
                 None => {
                     let failure = crate::Failure::new(Stage::LlvmVerify, How::Refused, &output.stderr);
-                    Attempt::failed(batch.len(), failure, ir::join(sources.into_iter()).suspects(&output.stderr), output.fresh)
+                    Attempt::failed(
+                        batch.len(),
+                        failure,
+                        ir::join(sources.into_iter()).suspects(&output.stderr),
+                        output.fresh,
+                    )
                 }
             })
         };
@@ -174,15 +216,21 @@ impl Toolchain {
         let arguments = ["-disable-verify", "-stop-before=pre-isel-intrinsic-lowering"].map(String::from);
         let output = Folder::on_ir(self, &folder.llc, &joined.text, arguments, sources.len())?;
         Ok(match output.failure(Stage::LlvmVerify) {
-            None => Attempt::settled(read_calls(&output.stdout.replace("\n  ", "\n"), sources).into_iter().map(Ok), output.fresh),
+            None => Attempt::settled(
+                read_calls(&output.stdout.replace("\n  ", "\n"), "", sources).into_iter().map(Ok),
+                output.fresh,
+            ),
             Some(failure) => Attempt::failed(sources.len(), failure, joined.suspects(&output.stderr), output.fresh),
         })
     }
 
     fn probe_translations(&self, functions: Vec<Source>) -> Result<Vec<Support>> {
         // The back end need not take it, but where it does the batch stays whole.
-        let units: Vec<_> = functions.into_iter().map(|source| Unit::new(source, Target::specific(100), PtxVersion(86))).collect();
-        let translated = |compiled: crate::Compiled| present_if(compiled.ptx.err().is_none_or(|failure| failure.stage > Stage::LlvmVerify));
+        let units: Vec<_> =
+            functions.into_iter().map(|source| Unit::new(source, Target::specific(100), PtxVersion(86))).collect();
+        let translated = |compiled: crate::Compiled| {
+            present_if(compiled.ptx.err().is_none_or(|failure| failure.stage > Stage::LlvmVerify))
+        };
         Ok(self.compile_from(&units, false)?.into_iter().map(translated).collect())
     }
 }
@@ -193,17 +241,31 @@ fn call(name: &str, result: &str, parameters: &[String]) -> Source {
     source(Layer::Llvm, vec![declaration], function("", &format!("call {result} @{name}({})", arguments.join(", "))))
 }
 
-/// What became of each function's one call.
-fn read_calls(module: &str, sources: &[&Source]) -> Vec<Support> {
+/// What became of each function's one call. In bitcode a declaration keeps the attributes that the older LLVM gave
+/// it, so one that the verifier `complains` of is unknown too.
+fn read_calls(module: &str, complaints: &str, sources: &[&Source]) -> Vec<Support> {
     let lines: Vec<_> = module.lines().collect();
     // The wheel adds `alwaysinline` to everything.
-    let attributed = |pair: &&[&str]| pair[1].starts_with("declare") && pair[0].starts_with("; Function Attrs:") && pair[0].contains("nounwind");
-    let known: BTreeSet<_> = lines.windows(2).filter(attributed).map(|pair| ir::symbol(pair[1])).collect();
+    let attributed = |pair: &&[&str]| {
+        pair[1].starts_with("declare") && pair[0].starts_with("; Function Attrs:") && pair[0].contains("nounwind")
+    };
+    let mut known: BTreeSet<_> = lines.windows(2).filter(attributed).map(|pair| ir::symbol(pair[1])).collect();
+    complaints
+        .lines()
+        .filter(|line| line.starts_with("ptr @") || line.starts_with("declare "))
+        .for_each(|line| _ = known.remove(ir::symbol(line)));
     let functions = ir::split(module);
     let answer = |(i, asked): (usize, &&Source)| {
-        let shape = |line: &str| (ir::symbol(line).to_string(), line.rsplit_once('@').map_or(0, |(_, rest)| arity(rest)));
+        let shape =
+            |line: &str| (ir::symbol(line).to_string(), line.rsplit_once('@').map_or(0, |(_, rest)| arity(rest)));
         match functions.get(&i).map(|function| &function.declarations[..]) {
-            Some([now]) if known.contains(ir::symbol(now)) && shape(now) == shape(&asked.declarations[0]) && !functions[&i].body.contains("addrspacecast") => Support::Present,
+            Some([now])
+                if known.contains(ir::symbol(now))
+                    && shape(now) == shape(&asked.declarations[0])
+                    && !functions[&i].body.contains("addrspacecast") =>
+            {
+                Support::Present
+            }
             Some(now) if now.iter().all(|line| known.contains(ir::symbol(line))) => Support::Upgraded,
             _ => Support::Absent,
         }

@@ -107,7 +107,8 @@ impl Runner {
         }
         let output = self.spawn(&invocation)?;
         // What the machine did to the tool says nothing about the next run.
-        if !matches!(output.ending, Ending::TimedOut | Ending::Signalled(libc::SIGKILL | libc::SIGTERM | libc::SIGINT)) {
+        if !matches!(output.ending, Ending::TimedOut | Ending::Signalled(libc::SIGKILL | libc::SIGTERM | libc::SIGINT))
+        {
             cache.put(key.finalize(), &output)?;
         }
         Ok(output)
@@ -115,15 +116,21 @@ impl Runner {
 
     fn spawn(&self, invocation: &Invocation) -> Result<Output> {
         let Invocation { tool, arguments, inputs, outputs, kernels } = invocation;
-        let folder = tempfile::Builder::new().prefix("nvconform-").tempdir().context("cannot make a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("nvconform-").tempdir().context("cannot make a temporary folder")?;
         let path = |name: &str| folder.path().join(name);
-        inputs.iter().try_for_each(|(name, bytes)| fs::write(path(name), bytes)).context("cannot write a tool's input")?;
+        inputs
+            .iter()
+            .try_for_each(|(name, bytes)| fs::write(path(name), bytes))
+            .context("cannot write a tool's input")?;
         let time = self.limits.time.mul_f64(1.0 + (*kernels as f64 - 1.0) / 200.0);
 
         // The shell sets the limits: a hook in the child would turn the cheap spawn into a fork of this whole process.
         // The limit on CPU time ends a spinning tool even if this process is killed.
-        let memory = if self.limits.memory == 0 { String::new() } else { format!("ulimit -v {}; ", self.limits.memory << 10) };
-        let script = format!("ulimit -c 0; ulimit -f 2097152; ulimit -t {}; {memory}exec \"$0\" \"$@\"", 2 * time.as_secs() + 2);
+        let memory =
+            if self.limits.memory == 0 { String::new() } else { format!("ulimit -v {}; ", self.limits.memory << 10) };
+        let script =
+            format!("ulimit -c 0; ulimit -f 2097152; ulimit -t {}; {memory}exec \"$0\" \"$@\"", 2 * time.as_secs() + 2);
         let words = ["-c".into(), script.into(), tool.into()].into_iter().chain(arguments.iter().map(OsString::from));
         let command = duct::cmd("/bin/sh", words)
             .dir(folder.path())
@@ -155,7 +162,9 @@ pub(crate) fn supervise(command: duct::Expression, limit: Option<Duration>) -> R
     let (child, start) = (grouped.start()?, Instant::now());
     let ending = loop {
         match child.wait_timeout(Duration::from_millis(50))?.map(|output| output.status) {
-            Some(status) => break status.code().map_or(Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited),
+            Some(status) => {
+                break status.code().map_or(Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited);
+            }
             None if is_interrupted() || limit.is_some_and(|limit| start.elapsed() > limit) => break Ending::TimedOut,
             None => {}
         }

@@ -18,23 +18,34 @@ pub struct Module<'a> {
 
 impl<'a> Module<'a> {
     pub fn parse(text: &'a str) -> Module<'a> {
-        let starts = pattern!(r"(?m)^[ \t]*(?:\.visible[ \t]+|\.weak[ \t]+)?\.(?:entry|func)[ \t]+(?:\([^)]*\)[ \t\n]*)?([$%0-9A-Z_a-z]+)[^;{]*\{");
-        let found: Vec<_> = starts.captures_iter(text).filter_map(|found| Some((found.get(0)?.start(), found.get(1)?.as_str()))).collect();
+        let starts = pattern!(
+            r"(?m)^[ \t]*(?:\.visible[ \t]+|\.weak[ \t]+)?\.(?:entry|func)[ \t]+(?:\([^)]*\)[ \t\n]*)?([$%0-9A-Z_a-z]+)[^;{]*\{"
+        );
+        let found: Vec<_> = starts
+            .captures_iter(text)
+            .filter_map(|found| Some((found.get(0)?.start(), found.get(1)?.as_str())))
+            .collect();
         let end = |i: usize| found.get(i).map_or(text.len(), |&(start, _)| start);
         let functions = found.iter().enumerate().map(|(i, &(start, name))| (name, &text[start..end(i + 1)])).collect();
         Module { head: &text[..end(0)], functions }
     }
 
     pub fn target(text: &str) -> Option<(Target, PtxVersion)> {
-        let word = |directive: &str| text.lines().find_map(|line| line.trim_start().strip_prefix(directive))?.split([' ', '\t', ',', '/']).find(|word| !word.is_empty());
+        let word = |directive: &str| {
+            text.lines()
+                .find_map(|line| line.trim_start().strip_prefix(directive))?
+                .split([' ', '\t', ',', '/'])
+                .find(|word| !word.is_empty())
+        };
         Some((word(".target")?.parse().ok()?, word(".version")?.parse().ok()?))
     }
 
     /// The directives, one to a line, and the declarations.
     fn split_head(&self) -> (String, Vec<String>) {
         let head = without_comments(self.head);
-        let (directives, rest): (Vec<_>, Vec<_>) =
-            head.split_inclusive('\n').partition(|line| [".version", ".target", ".address_size"].iter().any(|word| line.starts_with(word)));
+        let (directives, rest): (Vec<_>, Vec<_>) = head
+            .split_inclusive('\n')
+            .partition(|line| [".version", ".target", ".address_size"].iter().any(|word| line.starts_with(word)));
         (directives.concat(), rest.concat().split_inclusive(";\n").map(String::from).collect())
     }
 }
@@ -48,15 +59,22 @@ fn without_comments(text: &str) -> String {
 pub fn split(text: &str, count: usize) -> Vec<Result<String, Failure>> {
     let module = Module::parse(text);
     let (directives, declarations) = module.split_head();
-    let mut kernels = vec![Err(Failure::new(Stage::Llc, How::Crashed, "the tool emitted no kernel, and gave no error")); count];
-    let symbol = |declaration: &'_ str| declaration.split(['[', '(', ';', '=']).next()?.split_whitespace().last().map(String::from);
+    let mut kernels =
+        vec![Err(Failure::new(Stage::Llc, How::Crashed, "the tool emitted no kernel, and gave no error")); count];
+    let symbol = |declaration: &'_ str| {
+        declaration.split(['[', '(', ';', '=']).next()?.split_whitespace().last().map(String::from)
+    };
     let declarations: Vec<_> = declarations.iter().map(|declaration| (symbol(declaration), declaration)).collect();
     for (name, body) in module.functions {
         let Some(kernel) = batch::named_in(name).first().and_then(|&index| kernels.get_mut(index)) else { continue };
         let body = batch::unnumbered(&without_comments(body));
         let body = pattern!(r"(\$L__BB|__local_depot)[0-9]+").replace_all(&body, "${1}0");
         let used = declarations.iter().filter(|(symbol, _)| symbol.as_ref().is_none_or(|symbol| body.contains(symbol)));
-        *kernel = Ok([directives.as_str()].into_iter().chain(used.map(|(_, text)| text.as_str())).chain(["\n", &body]).collect());
+        *kernel = Ok([directives.as_str()]
+            .into_iter()
+            .chain(used.map(|(_, text)| text.as_str()))
+            .chain(["\n", &body])
+            .collect());
     }
     kernels
 }
@@ -73,7 +91,12 @@ pub fn join(kernels: &[&str]) -> (Joined, Vec<usize>) {
     let heads: Vec<_> = heads.into_iter().map(|head| Module { head, functions: Vec::new() }.split_head()).collect();
     let mut joined = Joined::default();
     heads.first().into_iter().for_each(|(directives, _)| joined.shared(directives));
-    heads.iter().flat_map(|(_, declarations)| declarations).collect::<BTreeSet<_>>().into_iter().for_each(|text| joined.shared(text));
+    heads
+        .iter()
+        .flat_map(|(_, declarations)| declarations)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .for_each(|text| joined.shared(text));
     for (i, text) in kernels.iter().enumerate() {
         joined.kernel(&text[cut(text)..].replace(KERNEL, &batch::name(i)));
     }

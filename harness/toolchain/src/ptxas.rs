@@ -21,7 +21,9 @@ pub enum Depth {
     Parse,
     Assemble,
     /// Assembles, and keeps the machine code.
-    Cubin { optimise: bool },
+    Cubin {
+        optimise: bool,
+    },
 }
 
 /// A kernel in a batch's machine code.
@@ -49,8 +51,16 @@ impl Ptxas {
     pub fn open(path: &Path, runner: Arc<Runner>) -> Result<Ptxas> {
         let Ok(path) = which::which(path) else { bail!("ptxas `{}` is no program", path.display()) };
         let path = std::path::absolute(path)?;
-        let said = runner.run(Invocation { tool: &path, arguments: vec!["--version".into()], inputs: &[], outputs: &[], kernels: 1 })?;
-        let version = pattern!(r", V([\d.]+)").captures(&said.stdout).map_or("of unknown version".into(), |found| found[1].to_string());
+        let said = runner.run(Invocation {
+            tool: &path,
+            arguments: vec!["--version".into()],
+            inputs: &[],
+            outputs: &[],
+            kernels: 1,
+        })?;
+        let version = pattern!(r", V([\d.]+)")
+            .captures(&said.stdout)
+            .map_or("of unknown version".into(), |found| found[1].to_string());
         let ptxas = Ptxas { path, runner, version, targets: Mutex::default() };
         match ptxas.assemble(&[&empty_kernel(Target::plain(80), PtxVersion(70))], Depth::Assemble)?.remove(0) {
             Ok(_) => Ok(ptxas),
@@ -75,11 +85,15 @@ impl Ptxas {
     /// Each module for the target that it names. Equal texts are assembled once.
     pub fn assemble(&self, modules: &[&str], depth: Depth) -> Result<Vec<Assembled>> {
         let mut first = HashMap::new();
-        let originals: Vec<usize> = modules.iter().enumerate().map(|(i, text)| *first.entry(*text).or_insert(i)).collect();
+        let originals: Vec<usize> =
+            modules.iter().enumerate().map(|(i, text)| *first.entry(*text).or_insert(i)).collect();
         // Modules share a batch only if they declare their symbols alike.
         let key = |text: &str| {
             let head = text.split(".entry").next().unwrap_or_default();
-            let declarations: Vec<_> = head.lines().filter(|line| line.starts_with(".extern") && !line.ends_with(" 1024 .b8 arena[];")).collect();
+            let declarations: Vec<_> = head
+                .lines()
+                .filter(|line| line.starts_with(".extern") && !line.ends_with(" 1024 .b8 arena[];"))
+                .collect();
             Some((Module::target(text), declarations.concat())).filter(|_| ptx::is_generated(text))
         };
         let distinct = (0..modules.len()).filter(|&i| originals[i] == i).map(|i| (i, key(modules[i])));
@@ -96,16 +110,21 @@ impl Ptxas {
     fn attempt(&self, modules: &[&str], depth: Depth) -> Result<Attempt<Option<Cubin>>> {
         let alone = !ptx::is_generated(modules[0]);
         let (joined, skipped) = if alone { Default::default() } else { ptx::join(modules) };
-        let architecture = Ptxas::architecture(Module::target(modules[0]).map_or(Target::plain(75), |(target, _)| target));
-        let mut arguments = vec![if depth == Depth::Parse { architecture.replace("sm_", "compute_") } else { architecture }];
+        let architecture =
+            Ptxas::architecture(Module::target(modules[0]).map_or(Target::plain(75), |(target, _)| target));
+        let mut arguments =
+            vec![if depth == Depth::Parse { architecture.replace("sm_", "compute_") } else { architecture }];
         arguments.extend((depth == Depth::Cubin { optimise: false }).then(|| "-O0".into()));
         // A user's module may call functions that another one defines.
-        arguments.extend((alone && modules[0].contains(".func") && depth == Depth::Assemble).then(|| "--compile-only".into()));
+        arguments.extend(
+            (alone && modules[0].contains(".func") && depth == Depth::Assemble).then(|| "--compile-only".into()),
+        );
         arguments.extend(["input.ptx", "-o", "output.cubin"].map(String::from));
         let text = if alone { modules[0] } else { &joined.text };
         let outputs: &[&str] = if matches!(depth, Depth::Cubin { .. }) { &["output.cubin"] } else { &[] };
         let inputs = &[("input.ptx", text.as_bytes())];
-        let mut output = self.runner.run(Invocation { tool: &self.path, arguments, inputs, outputs, kernels: modules.len() })?;
+        let mut output =
+            self.runner.run(Invocation { tool: &self.path, arguments, inputs, outputs, kernels: modules.len() })?;
 
         let Some(mut failure) = output.failure(Stage::Ptxas) else {
             let bytes = output.files.pop().flatten().map(|bytes| Arc::new(bytes.into_vec()));
@@ -114,13 +133,24 @@ impl Ptxas {
         };
         // It reports every bad instruction with its line, which settles all those kernels at once.
         let mut messages = vec![String::new(); modules.len()];
-        for found in pattern!(r"(?m)^ptxas input\.ptx, line (\d+); (?:error|fatal) *: (.*)").captures_iter(&output.stderr) {
-            if let Some((kernel, line)) = found[1].parse().ok().and_then(|line| joined.locate(line)).filter(|_| failure.how == How::Refused) {
+        for found in
+            pattern!(r"(?m)^ptxas input\.ptx, line (\d+); (?:error|fatal) *: (.*)").captures_iter(&output.stderr)
+        {
+            if let Some((kernel, line)) =
+                found[1].parse().ok().and_then(|line| joined.locate(line)).filter(|_| failure.how == How::Refused)
+            {
                 messages[kernel] += &format!("line {}: {}\n", line + skipped[kernel], batch::unnumbered(&found[2]));
             }
         }
-        let answers = messages.iter().map(|message| (!message.is_empty()).then(|| Err(Failure::new(Stage::Ptxas, How::Refused, message))));
+        let answers = messages
+            .iter()
+            .map(|message| (!message.is_empty()).then(|| Err(Failure::new(Stage::Ptxas, How::Refused, message))));
         failure.message = batch::unnumbered(&failure.message);
-        Ok(Attempt { answers: answers.collect(), failure: Some(failure), suspects: batch::named_in(&output.stderr), fresh: output.fresh })
+        Ok(Attempt {
+            answers: answers.collect(),
+            failure: Some(failure),
+            suspects: batch::named_in(&output.stderr),
+            fresh: output.fresh,
+        })
     }
 }

@@ -3,6 +3,7 @@
 use crate::{
     Ptxas, Toolchain, Unit,
     folder::{Folder, LOWER, SHORT_POINTER_FLAGS, TRANSLATE},
+    ir,
     locate::Kind,
     wheel,
 };
@@ -38,52 +39,81 @@ impl Toolchain {
     /// For a `misprint` the steps print the source, parse that, and compare.
     pub fn recipe(&self, unit: &Unit, verifier_only: bool, misprint: bool) -> Result<Recipe> {
         let layer = unit.source.layer;
-        let plain = if layer == Layer::Mlir && !misprint { self.custom_form(&unit.source)? } else { unit.source.text() };
+        let plain = match layer {
+            Layer::Mlir if !misprint => self.custom_form(&unit.source)?,
+            Layer::Llvm => ir::join(std::iter::once(&unit.source)).text.replace("@kernel0(", "@kernel("),
+            _ => unit.source.text(),
+        };
         let as_source = Source { layer, declarations: Vec::new(), body: plain.clone(), whole: true };
         let targeted = verifier_only && unit.check_target;
         let source = if targeted { unit.in_gpu_module("module", &as_source) } else { plain };
 
-        let upstream = Folder { llc: "llc".into(), opt: None, mlir: None, short_pointer_flag: Some(SHORT_POINTER_FLAGS[0]) };
-        let target = if let Kind::Folder(folder) = &self.kind { folder } else { &upstream }.target_arguments(unit).join(" ");
+        let upstream =
+            Folder { llc: "llc".into(), opt: None, mlir: None, short_pointer_flag: Some(SHORT_POINTER_FLAGS[0]) };
+        let target =
+            if let Kind::Folder(folder) = &self.kind { folder } else { &upstream }.target_arguments(unit).join(" ");
         let mut tools = Vec::new();
         if layer == Layer::Mlir {
-            tools.push(if unit.lower && !verifier_only { (Stage::Lower, format!("mlir-opt {LOWER}"), "lowered.mlir") } else { (Stage::MlirVerify, "mlir-opt".into(), "verified.mlir") });
+            tools.push((Stage::MlirVerify, "mlir-opt".into(), "verified.mlir"));
+            tools.extend(unit.lower.then(|| (Stage::Lower, format!("mlir-opt {LOWER}"), "lowered.mlir")));
             tools.push((Stage::Translate, format!("mlir-translate {TRANSLATE}"), "translated.ll"));
         }
+        let has_opt = !matches!(&self.kind, Kind::Folder(folder) if folder.opt.is_none());
+        tools.extend(
+            (layer == Layer::Llvm && has_opt)
+                .then(|| (Stage::LlvmVerify, "opt -passes=verify -S".into(), "verified.ll")),
+        );
         tools.extend(unit.optimise.then(|| (Stage::Opt, format!("opt -O2 -S {target}"), "optimised.ll")));
         tools.extend((layer != Layer::Ptx).then(|| (Stage::Llc, format!("llc {target}"), "output.ptx")));
         tools.truncate(if verifier_only { 1 } else { tools.len() });
 
         let architecture = Ptxas::architecture(unit.target);
-        let commands = tools.iter().enumerate().map(|(i, (_, command, _))| if i == 0 { format!("{command} < %s") } else { command.clone() });
-        let mut run_lines = vec![commands.collect::<Vec<_>>().join(" | ") + if verifier_only { "" } else { " -o %t.ptx" }];
+        let commands = tools
+            .iter()
+            .enumerate()
+            .map(|(i, (_, command, _))| if i == 0 { format!("{command} < %s") } else { command.clone() });
+        let mut run_lines =
+            vec![commands.collect::<Vec<_>>().join(" | ") + if verifier_only { "" } else { " -o %t.ptx" }];
         run_lines.extend((!verifier_only).then(|| format!("ptxas {architecture} -c %t.ptx -o %t.cubin")));
         if layer == Layer::Ptx {
             run_lines = vec![format!("ptxas {architecture} -c %s -o %t.cubin")];
         }
 
-        let first = if layer == Layer::Ptx { "output.ptx".into() } else { format!("input.{layer}") };
+        let first = if layer == Layer::Ptx { "output.ptx".into() } else { format!("kernel.{layer}") };
         let (mut files, mut steps) = (vec![(first.clone(), source.clone())], Vec::new());
         let mut step = |stage, command| steps.push(Step { stage, command });
         match &self.kind {
             _ if misprint => {
                 let round_trip = |tool: &str, input: &str, stem: &str| {
                     let generic = "--mlir-print-op-generic";
-                    [format!("{tool} {generic} {input} -o {stem}.before"), format!("{tool} {input} | {tool} {generic} | diff {stem}.before -")]
+                    [
+                        format!("{tool} {generic} {input} -o {stem}.before"),
+                        format!("{tool} {input} | {tool} {generic} | diff {stem}.before -"),
+                    ]
                 };
                 run_lines = round_trip("mlir-opt", "%s", "%t").into();
                 let tool = format!("\"$TOOLS\"/{}", self.mlir_tool()?.file_name().unwrap_or_default().display());
-                step(Stage::MlirVerify, round_trip(&tool, "input.mlir", "output").join(" && "));
+                step(Stage::MlirVerify, round_trip(&tool, &first, "output").join(" && "));
             }
-            Kind::Wheel(_) if layer == Layer::Mlir && verifier_only => step(Stage::MlirVerify, "\"$TOOLS\"/iree-opt input.mlir".into()),
             Kind::Wheel(_) if layer != Layer::Ptx => {
-                let wrapped = ("input.mlir".to_string(), wheel::wrap(unit, std::iter::once(&as_source)).text);
-                files.retain(|(name, _)| *name != wrapped.0);
-                files.push(wrapped);
-                if layer == Layer::Llvm {
-                    step(Stage::LlvmVerify, format!("\"$LLVM_AS\" {}", wheel::ASSEMBLE.join(" ")));
+                step(
+                    layer.verifier(),
+                    match layer {
+                        Layer::Mlir => format!("\"$TOOLS\"/iree-opt {first} -o verified.mlir"),
+                        _ => format!("cp {first} input.ll && \"$LLVM_AS\" {}", wheel::ASSEMBLE.join(" ")),
+                    },
+                );
+                if !verifier_only {
+                    files.push(("input.mlir".into(), wheel::wrap(unit, std::iter::once(&as_source)).text));
+                    step(
+                        Stage::Llc,
+                        format!(
+                            "\"$TOOLS\"/iree-opt {} && mv {} output.ptx",
+                            quoted(&wheel::arguments(unit)),
+                            wheel::PTX
+                        ),
+                    );
                 }
-                step(Stage::Llc, format!("\"$TOOLS\"/iree-opt {} && mv {} output.ptx", quoted(&wheel::arguments(unit)), wheel::PTX));
             }
             _ => {
                 let mut input = first.as_str();

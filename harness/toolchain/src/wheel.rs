@@ -16,7 +16,8 @@ use nvconform_isa::{Layer, Source, Stage};
 use std::path::PathBuf;
 
 const LOWER: &str = "hal.executable.variant(builtin.module(iree-convert-to-nvvm))";
-const SERIALIZE: &str = "iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}";
+const SERIALIZE: &str =
+    "iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}";
 const LINKED: &str = "module_e_v.linked.ll";
 const OPTIMISED: &str = "module_e_v.optimized.ll";
 pub const PTX: &str = "module_e_v.ptx";
@@ -40,7 +41,11 @@ pub fn wrap<'a>(unit: &Unit, sources: impl Iterator<Item = &'a Source> + Clone) 
         true => defined_functions(&source.text()),
     });
     let size = format!("workgroup_size = [{MOST_THREADS} : index, 1 : index, 1 : index]");
-    let export = |(i, name)| format!("hal.executable.export public @\"{name}\" ordinal({i}) layout(#hal.pipeline.layout<bindings = []>) <{size}>\n");
+    let export = |(i, name)| {
+        format!(
+            "hal.executable.export public @\"{name}\" ordinal({i}) layout(#hal.pipeline.layout<bindings = []>) <{size}>\n"
+        )
+    };
     let before = format!(
         "hal.executable @e {{ hal.executable.variant @v target(<\"cuda\", \"cuda-nvptx-fb\", {{iree_codegen.target_info = \
          #iree_gpu.target<arch = \"{}\", features = \"+ptx{}\", wgp = <compute = fp32, storage = b32, subgroup = none, \
@@ -55,7 +60,9 @@ pub fn wrap<'a>(unit: &Unit, sources: impl Iterator<Item = &'a Source> + Clone) 
 
 /// The serializer crashes on a defined function that has no export.
 fn defined_functions(text: &str) -> Vec<String> {
-    let definition = pattern!(r#"(?m)^\s*(?:"llvm\.func".*sym_name = "([^"]*)".*\(\{\n\s*[^}\s]|llvm\.func [^@\n]*@([-$.\w]+)\(.*\{$)"#);
+    let definition = pattern!(
+        r#"(?m)^\s*(?:"llvm\.func".*sym_name = "([^"]*)".*\(\{\n\s*[^}\s]|llvm\.func [^@\n]*@([-$.\w]+)\(.*\{$)"#
+    );
     definition.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into())).collect()
 }
 
@@ -65,7 +72,8 @@ fn pipeline(passes: &[&str]) -> String {
 
 pub fn arguments(unit: &Unit) -> Vec<String> {
     let passes: &[&str] = if unit.lower { &[LOWER, SERIALIZE] } else { &[SERIALIZE] };
-    let mut arguments: Vec<String> = ["input.mlir", "-o", "/dev/null", "--mlir-disable-threading"].map(String::from).into();
+    let mut arguments: Vec<String> =
+        ["input.mlir", "-o", "/dev/null", "--mlir-disable-threading"].map(String::from).into();
     arguments.push(pipeline(passes));
     if !unit.optimise {
         arguments.extend(["--opt-bisect-limit=0", "--opt-bisect-verbose=false"].map(String::from));
@@ -84,7 +92,13 @@ impl Wheel {
         if unit.source.layer == Layer::Llvm {
             let tool = self.llvm_as.as_ref().context("IR text needs llvm-21's llvm-as")?;
             let (text, arguments) = (ir::join(sources.iter().copied()).text, ASSEMBLE.map(String::from).into());
-            let mut output = toolchain.runner.run(Invocation { tool, arguments, inputs: &[("input.ll", text.as_bytes())], outputs: &[BITCODE], kernels })?;
+            let mut output = toolchain.runner.run(Invocation {
+                tool,
+                arguments,
+                inputs: &[("input.ll", text.as_bytes())],
+                outputs: &[BITCODE],
+                kernels,
+            })?;
             if let Some(failure) = output.failure(Stage::LlvmVerify) {
                 bail!(Unreadable(failure.message));
             }
@@ -92,7 +106,13 @@ impl Wheel {
         }
         let inputs = &[("input.mlir", joined.text.as_bytes()), (BITCODE, &bitcode)];
         let outputs = &[LINKED, OPTIMISED, PTX];
-        let output = toolchain.runner.run(Invocation { tool: &self.iree_opt, arguments: arguments(unit), inputs, outputs, kernels })?;
+        let output = toolchain.runner.run(Invocation {
+            tool: &self.iree_opt,
+            arguments: arguments(unit),
+            inputs,
+            outputs,
+            kernels,
+        })?;
         Ok((joined, output))
     }
 
@@ -116,25 +136,40 @@ impl Wheel {
             _ => Stage::Llc,
         };
         // Only a kernel that is compiled alone is looked at closely enough to want its IR.
-        let ir = text(0).filter(|_| jobs.len() == 1).map(|linked| ir::split(&linked).get(&0).filter(|_| !unit.source.whole).map_or(linked.to_string(), Source::text));
+        let ir = text(0).filter(|_| jobs.len() == 1).map(|linked| {
+            ir::split(&linked).get(&0).filter(|_| !unit.source.whole).map_or(linked.to_string(), Source::text)
+        });
         let Some(mut failure) = output.failure(stage) else {
             let ptx = text(2).unwrap_or_default();
             let kernels = if unit.source.whole { vec![Ok(ptx.into_owned())] } else { ptx::split(&ptx, jobs.len()) };
-            return Ok(Attempt::settled(kernels.into_iter().map(|ptx| Ok(Emitted { ptx, ir: ir.clone() })), output.fresh));
+            return Ok(Attempt::settled(
+                kernels.into_iter().map(|ptx| Ok(Emitted { ptx, ir: ir.clone() })),
+                output.fresh,
+            ));
         };
         if jobs.len() > 1 {
             return Ok(Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh));
         }
         match stage {
             Stage::LlvmVerify => failure = failure.of_translation_if(translated),
-            Stage::Translate if unit.lower => failure = toolchain.mlir_opt(&joined.text, &[&pipeline(&[LOWER])], 1)?.failure(Stage::Lower).unwrap_or(failure),
+            Stage::Translate if unit.lower => {
+                failure = toolchain
+                    .mlir_opt(&joined.text, &[&pipeline(&[LOWER])], 1)?
+                    .failure(Stage::Lower)
+                    .unwrap_or(failure)
+            }
             _ => {}
         }
         // The serializer adds a line of its own to whatever went wrong; only a diagnostic about an op is a refusal.
-        if failure.stage == Stage::Translate && failure.how == How::Refused && !output.stderr.contains("for operation") && !output.stderr.contains("for op:") {
+        if failure.stage == Stage::Translate
+            && failure.how == How::Refused
+            && !output.stderr.contains("for operation")
+            && !output.stderr.contains("for op:")
+        {
             failure.how = How::InvalidIr;
         }
-        let own = failure.message.lines().take_while(|line| !line.contains("failed to translate the MLIR LLVM dialect"));
+        let own =
+            failure.message.lines().take_while(|line| !line.contains("failed to translate the MLIR LLVM dialect"));
         failure.message = own.collect::<Vec<_>>().join("\n");
         Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir })], output.fresh))
     }

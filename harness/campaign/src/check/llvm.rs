@@ -36,8 +36,15 @@ fn arguments(list: &str) -> Vec<&str> {
 
 /// Newer LLVMs let a test call an intrinsic that it does not declare. Older ones need the declaration.
 fn derive_declarations(text: &str) -> BTreeMap<&str, String> {
-    let calls = pattern!(r"\bcall (?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|noundef) )*([^@\n]+?) @(llvm\.[-$.\w]+)\(");
-    let ty = |argument: &str| pattern!(r"^(ptr addrspace\(\d+\)|<[^>]*>|\{[^}]*\}|\S+)").find(argument).map_or("", |found| found.as_str()).to_string();
+    let calls = pattern!(
+        r"\bcall (?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|noundef) )*([^@\n]+?) @(llvm\.[-$.\w]+)\("
+    );
+    let ty = |argument: &str| {
+        pattern!(r"^(ptr addrspace\(\d+\)|<[^>]*>|\{[^}]*\}|\S+)")
+            .find(argument)
+            .map_or("", |found| found.as_str())
+            .to_string()
+    };
     let declare = |found: regex::Captures<'_>| {
         let parameters: Vec<_> = arguments(&text[found.get(0)?.end()..]).into_iter().map(ty).collect();
         Some((&text[found.get(2)?.range()], format!("declare {} @{}({})", &found[1], &found[2], parameters.join(", "))))
@@ -61,19 +68,28 @@ pub fn functions(text: &str) -> Vec<Function> {
     let all = defined.concat();
     let name = |body: &'_ str| symbols(body).next().unwrap_or("(unnamed)").to_string();
     let mut declared = derive_declarations(&all);
-    let (declarations, others): (Vec<&str>, Vec<&str>) = rest.into_iter().partition(|line| line.trim_start().starts_with("declare "));
+    let (declarations, others): (Vec<&str>, Vec<&str>) =
+        rest.into_iter().partition(|line| line.trim_start().starts_with("declare "));
     declared.extend(declarations.into_iter().filter_map(|line| Some((symbols(line).next()?, line.to_string()))));
     let others = others.join("\n");
 
     let function = |body: &String| {
         // What the module's globals and metadata refer to must be there too.
         let mut needed = vec![body];
-        let is_used = |needed: &[&String], symbol: &str| needed.iter().map(|text| text.as_str()).chain([others.as_str()]).flat_map(symbols).any(|used| used == symbol);
+        let is_used = |needed: &[&String], symbol: &str| {
+            needed
+                .iter()
+                .map(|text| text.as_str())
+                .chain([others.as_str()])
+                .flat_map(symbols)
+                .any(|used| used == symbol)
+        };
         while let Some(more) = defined.iter().find(|other| !needed.contains(other) && is_used(&needed, &name(other))) {
             needed.push(more);
         }
         let used = declared.iter().filter(|(symbol, _)| is_used(&needed, symbol)).map(|(_, line)| line.clone());
-        let declarations = [others.clone()].into_iter().chain(used).chain(needed[1..].iter().map(|text| text.to_string()));
+        let declarations =
+            [others.clone()].into_iter().chain(used).chain(needed[1..].iter().map(|text| text.to_string()));
         Function::new(&name(body), declarations.filter(|text| !text.is_empty()).collect(), body.clone())
     };
     defined.iter().map(function).collect()

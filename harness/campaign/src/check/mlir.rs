@@ -8,7 +8,10 @@ use nvconform_toolchain::{Operation, operations, pattern};
 
 pub fn functions(bench: Bench, text: &str) -> Result<Vec<Function>> {
     let chunks: Vec<_> = pattern!(r"(?m)^[ \t]*// -----.*\n?").split(text).collect();
-    let whole = |i: usize, verdict| Function { settled: Some(verdict), ..Function::new(&format!("(chunk {})", i + 1), vec![], chunks[i].into()) };
+    let whole = |i: usize, verdict| Function {
+        settled: Some(verdict),
+        ..Function::new(&format!("(chunk {})", i + 1), vec![], chunks[i].into())
+    };
     if bench.toolchain.lacks(Layer::Mlir, false, false).is_some() {
         return Ok(vec![whole(0, Verdict::Unsupported("the toolchain has no mlir-opt and mlir-translate".into()))]);
     }
@@ -23,10 +26,16 @@ pub fn functions(bench: Bench, text: &str) -> Result<Vec<Function>> {
                 functions[before..].iter_mut().for_each(|function| function.expect = Expectation::Refusal);
             }
             Ok(generic) => collect(&generic, None, false, &mut functions),
-            Err(failure) => functions.push(whole(i, legality::death(&failure).unwrap_or_else(|| match expects_error {
-                true => Verdict::Refused(Stage::MlirVerify, failure.message),
-                false => Verdict::Inconclusive(format!("the toolchain cannot parse it: {}", legality::gist(&failure.message))),
-            }))),
+            Err(failure) => functions.push(whole(
+                i,
+                legality::death(&failure).unwrap_or_else(|| match expects_error {
+                    true => Verdict::Refused(Stage::MlirVerify, failure.message),
+                    false => Verdict::Inconclusive(format!(
+                        "the toolchain cannot parse it: {}",
+                        legality::gist(&failure.message)
+                    )),
+                }),
+            )),
         }
     }
     Ok(functions)
@@ -39,14 +48,20 @@ fn target_of(module: &Operation) -> Option<(Target, Option<PtxVersion>)> {
 }
 
 fn collect(module: &str, target: Option<(Target, Option<PtxVersion>)>, together: bool, functions: &mut Vec<Function>) {
-    let (modules, ops): (Vec<_>, Vec<_>) = operations(module).into_iter().partition(|op| ["builtin.module", "gpu.module"].contains(&op.name()));
+    let (modules, ops): (Vec<_>, Vec<_>) =
+        operations(module).into_iter().partition(|op| ["builtin.module", "gpu.module"].contains(&op.name()));
     modules.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), together, functions));
     let defined = ops.iter().filter(|op| op.name().ends_with(".func") && op.has_body());
     for op in defined.take(if together { 1 } else { usize::MAX }) {
         // Whatever it refers to comes along, and whatever that refers to.
         let mut needed = vec![op];
-        let refers = |needed: &[&Operation], other: &Operation| other.symbol().is_some_and(|symbol| needed.iter().any(|op| mentions(op.text, symbol)));
-        while let Some(more) = ops.iter().find(|other| !needed.iter().any(|op| std::ptr::eq(*op, *other)) && (together || refers(&needed, other))) {
+        let refers = |needed: &[&Operation], other: &Operation| {
+            other.symbol().is_some_and(|symbol| needed.iter().any(|op| mentions(op.text, symbol)))
+        };
+        while let Some(more) = ops
+            .iter()
+            .find(|other| !needed.iter().any(|op| std::ptr::eq(*op, *other)) && (together || refers(&needed, other)))
+        {
             needed.push(more);
         }
         let declarations = needed[1..].iter().map(|op| op.text.trim_end().into()).collect();
@@ -56,14 +71,22 @@ fn collect(module: &str, target: Option<(Target, Option<PtxVersion>)>, together:
 }
 
 fn mentions(text: &str, symbol: &str) -> bool {
-    let whole_name = |(at, _): (usize, &str)| text[..at].trim_end_matches('"').ends_with('@') && !text[at + symbol.len()..].starts_with(|c: char| c.is_alphanumeric() || "_.$".contains(c));
+    let whole_name = |(at, _): (usize, &str)| {
+        text[..at].trim_end_matches('"').ends_with('@')
+            && !text[at + symbol.len()..].starts_with(|c: char| c.is_alphanumeric() || "_.$".contains(c))
+    };
     text.match_indices(symbol).any(whole_name)
 }
 
 /// Dialect tests put NVVM ops in a `func.func`, which no translator takes. One with at most one result can be an
 /// `llvm.func` just as well.
 fn as_llvm_function(text: &str) -> String {
-    let Some(found) = pattern!(r#""func\.func"\(\) <\{function_type = \((.*)\) -> (\(\)|[^(].*), (sym_name = "[^"]*")\}>"#).captures(text) else { return text.into() };
+    let Some(found) =
+        pattern!(r#""func\.func"\(\) <\{function_type = \((.*)\) -> (\(\)|[^(].*), (sym_name = "[^"]*")\}>"#)
+            .captures(text)
+    else {
+        return text.into();
+    };
     let result = if &found[2] == "()" { "void" } else { &found[2] };
     let head = format!("\"llvm.func\"() <{{function_type = !llvm.func<{result} ({})>, {}}}>", &found[1], &found[3]);
     text.replacen(&found[0], &head, 1).replace("\"func.return\"", "\"llvm.return\"")

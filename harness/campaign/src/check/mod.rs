@@ -57,7 +57,11 @@ impl UserFile {
         let text = files::read_text(path, MOST_BYTES)?;
         let layer = path.extension().and_then(|extension| Layer::from_name(&extension.to_str()?.to_lowercase()));
         let layer = layer.with_context(|| format!("{} is not a .mlir, .ll or .ptx file", path.display()))?;
-        anyhow::ensure!(layer != Layer::Ptx || PtxModule::target(&text).is_some(), "{} has no .version and .target", path.display());
+        anyhow::ensure!(
+            layer != Layer::Ptx || PtxModule::target(&text).is_some(),
+            "{} has no .version and .target",
+            path.display()
+        );
         Ok(UserFile { path: path.into(), layer, text })
     }
 
@@ -75,9 +79,19 @@ fn ptx_functions(text: &str, targets: &[Target]) -> Vec<Function> {
     let module = PtxModule::parse(text);
     let is_kernel = |body: &str| body.lines().next().is_some_and(|line| line.contains(".entry"));
     let own = PtxModule::target(text);
-    let alone = |name: &str| module.functions.iter().filter(|(other, body)| *other == name || !is_kernel(body)).map(|(_, body)| *body).collect::<String>();
+    let alone = |name: &str| {
+        module
+            .functions
+            .iter()
+            .filter(|(other, body)| *other == name || !is_kernel(body))
+            .map(|(_, body)| *body)
+            .collect::<String>()
+    };
     let names = module.functions.iter().map(|&(name, _)| name).chain(module.functions.is_empty().then_some("(module)"));
-    let function = |name| Function { target: own.filter(|_| targets.is_empty()).map(|(target, version)| (target, Some(version))), ..Function::new(name, vec![], [module.head, &alone(name)].concat()) };
+    let function = |name| Function {
+        target: own.filter(|_| targets.is_empty()).map(|(target, version)| (target, Some(version))),
+        ..Function::new(name, vec![], [module.head, &alone(name)].concat())
+    };
     names.map(function).collect()
 }
 
@@ -93,23 +107,36 @@ impl Campaign {
             let from_file = run_lines::configurations(&file.text);
             let mut cases = Vec::new();
             for function in file.functions(bench, targets)? {
-                for configuration in Configuration::choose(bench, &from_file, function.target, targets, file.layer, &file.text)? {
+                for configuration in
+                    Configuration::choose(bench, &from_file, function.target, targets, file.layer, &file.text)?
+                {
                     cases.push((configuration.case(&function, file.layer), configuration, function.settled.clone()));
                 }
             }
             self.progress.expect(cases.len());
-            let open: Vec<_> = cases.iter().filter(|(_, _, settled)| settled.is_none()).map(|(case, _, _)| case.clone()).collect();
+            let open: Vec<_> =
+                cases.iter().filter(|(_, _, settled)| settled.is_none()).map(|(case, _, _)| case.clone()).collect();
             let (mut answers, mut failing) = (bench.judge_texts(&open)?.into_iter(), Vec::new());
             for (case, configuration, settled) in cases {
                 let (function, toolchain) = (case.op.clone(), bench.toolchain.name.clone());
                 let verdict = match settled {
                     Some(verdict) if verdict.failure().is_none() => {
-                        self.tally.record(Place { toolchain: &toolchain, family: &family, form: &function, target: case.target }, &verdict, || function.clone());
+                        self.tally.record(
+                            Place { toolchain: &toolchain, family: &family, form: &function, target: case.target },
+                            &verdict,
+                            || function.clone(),
+                        );
                         verdict
                     }
                     settled => {
                         let judged = match settled {
-                            Some(verdict) => crate::text::TextJudged { verdict, unit: case.unit(), ir: None, ptx: None, fresh: false },
+                            Some(verdict) => crate::text::TextJudged {
+                                verdict,
+                                unit: case.unit(),
+                                ir: None,
+                                ptx: None,
+                                fresh: false,
+                            },
                             None => answers.next().expect("each case has an answer"),
                         };
                         self.record_text(bench, &family, &function, &case, &judged);
@@ -118,7 +145,13 @@ impl Campaign {
                         verdict
                     }
                 };
-                all.push(Checked { file: file.path.clone(), function, toolchain, configuration: configuration.to_string(), verdict });
+                all.push(Checked {
+                    file: file.path.clone(),
+                    function,
+                    toolchain,
+                    configuration: configuration.to_string(),
+                    verdict,
+                });
                 self.progress.advance(1);
             }
             let describe = |(case, judged): (TextCase, _)| {
@@ -127,7 +160,12 @@ impl Campaign {
                 finding.evidence.form = Some(form);
                 Ok(finding)
             };
-            failing.into_par_iter().map(describe).collect::<Result<Vec<_>>>()?.into_iter().for_each(|finding| self.add(finding));
+            failing
+                .into_par_iter()
+                .map(describe)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .for_each(|finding| self.add(finding));
         }
         Ok(all)
     }

@@ -8,7 +8,8 @@ use nvconform_toolchain::{PtxModule, pattern};
 use std::{collections::BTreeSet, fmt};
 
 /// For a file that names no target: the first of these that the toolchain has, which have the most features.
-const RICHEST: [Target; 4] = [Target::specific(107), Target::specific(103), Target::specific(100), Target::specific(90)];
+const RICHEST: [Target; 4] =
+    [Target::specific(107), Target::specific(103), Target::specific(100), Target::specific(90)];
 
 /// What one `RUN:` line says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,12 @@ pub fn configurations(text: &str) -> BTreeSet<Asked> {
         let version = pattern!(r"\+ptx(\d\d)\b").captures(line).and_then(|found| found[1].parse().ok()).map(PtxVersion);
         let target = pattern!(r#"(?:mcpu|chip)[= ]+"?(sm_\d+[af]?)\b"#).captures(line)?[1].parse().ok();
         let optimise = pattern!(r"\bopt\b[^|]*(-O[1-3]|default<O[1-3]>)").is_match(line);
-        Some(Asked { target, version, optimise, short_pointers: line.contains("short-ptr") || line.contains("shortptr") })
+        Some(Asked {
+            target,
+            version,
+            optimise,
+            short_pointers: line.contains("short-ptr") || line.contains("shortptr"),
+        })
     };
     joined.lines().filter_map(|line| read(line.split_once("RUN:")?.1)).collect()
 }
@@ -59,7 +65,10 @@ impl Configuration {
         let complete = |Asked { target, version, optimise, short_pointers }| {
             // Without a version, the newest that the toolchain has, so that no op is refused for that.
             let candidates = target.map_or(RICHEST.to_vec(), |target| vec![target]).into_iter().flat_map(|target| {
-                PtxVersion::all().rev().filter(move |&newest| version.is_none() && target.exists_in(newest)).map(move |newest| (target, newest))
+                PtxVersion::all()
+                    .rev()
+                    .filter(move |&newest| version.is_none() && target.exists_in(newest))
+                    .map(move |newest| (target, newest))
             });
             let mut chosen = None;
             for (target, version) in candidates {
@@ -79,17 +88,32 @@ impl Configuration {
     pub fn case(self, function: &Function, layer: Layer) -> TextCase {
         let Configuration { target, version, optimise, short_pointers } = self;
         let body = match layer {
-            Layer::Ptx => pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&function.body, format!("${{1}}{target}")).into_owned(),
+            Layer::Ptx => {
+                pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&function.body, format!("${{1}}{target}")).into_owned()
+            }
             _ => function.body.clone(),
         };
-        let (op, declarations, check_target) = (function.name.clone(), function.declarations.clone(), layer == Layer::Mlir);
-        TextCase { op, layer, target, ptx: version, optimise, short_pointers, check_target, expect: function.expect, declarations, body }
+        let (op, declarations, check_target) =
+            (function.name.clone(), function.declarations.clone(), layer == Layer::Mlir);
+        TextCase {
+            op,
+            layer,
+            target,
+            ptx: version,
+            optimise,
+            short_pointers,
+            check_target,
+            expect: function.expect,
+            declarations,
+            body,
+        }
     }
 }
 
 impl fmt::Display for Configuration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let options = [(self.optimise, ", -O2"), (self.short_pointers, ", short pointers")].map(|(set, text)| if set { text } else { "" });
+        let options = [(self.optimise, ", -O2"), (self.short_pointers, ", short pointers")]
+            .map(|(set, text)| if set { text } else { "" });
         write!(f, "{}, PTX {}{}", self.target, self.version, options.concat())
     }
 }

@@ -50,10 +50,14 @@ impl Rig<'_> {
 pub fn describe(launch: &Launch, expected: &Outcome, actual: &Outcome) -> (String, String) {
     let rule = match (expected, actual) {
         _ if agree(launch, expected, actual) => "an answer that does not repeat".into(),
-        (Outcome::Finished(expected), Outcome::Finished(actual)) => return ("other bytes".into(), first_difference(launch, expected, actual).unwrap_or_default()),
+        (Outcome::Finished(expected), Outcome::Finished(actual)) => {
+            return ("other bytes".into(), first_difference(launch, expected, actual).unwrap_or_default());
+        }
         (Outcome::Finished(_), Outcome::Trapped(trap)) => format!("the GPU traps with {trap}"),
         (Outcome::Trapped(trap), Outcome::Finished(_)) => format!("the GPU does not trap with {trap}"),
-        (Outcome::Trapped(expected), Outcome::Trapped(actual)) => format!("the GPU traps with {actual} and not {expected}"),
+        (Outcome::Trapped(expected), Outcome::Trapped(actual)) => {
+            format!("the GPU traps with {actual} and not {expected}")
+        }
     };
     (rule.clone(), rule)
 }
@@ -67,7 +71,13 @@ pub struct Subject<'a> {
 }
 
 /// The finding for a case on which a GPU answered `actual`.
-pub fn finding(stage: Stage, subject: Subject, hardware: HardwareEvidence, assumed: Assumptions, actual: &Outcome) -> Finding {
+pub fn finding(
+    stage: Stage,
+    subject: Subject,
+    hardware: HardwareEvidence,
+    assumed: Assumptions,
+    actual: &Outcome,
+) -> Finding {
     let Subject { origin, kernel, data, ptx } = subject;
     let (launch, mut initial) = (&hardware.launch, Vec::new());
     launch.write_initial(&mut initial);
@@ -84,14 +94,18 @@ pub fn finding(stage: Stage, subject: Subject, hardware: HardwareEvidence, assum
         kernel: Some(kernel.to_string()),
         form: Some((kernel.family().name().into(), kernel.form_id(), kernel.target().to_string())),
         seen: Some(Stage::Hardware),
-        message: format!("{difference}\non {}, it recurs in {} of {} runs", hardware.gpu.name, hardware.recurrences, hardware.runs),
+        message: format!(
+            "{difference}\non {}, it recurs in {} of {} runs",
+            hardware.gpu.name, hardware.recurrences, hardware.runs
+        ),
         ptx: Some(ptx.into()),
         assumptions: assumed.iter().collect(),
         picture,
         hardware: Some(hardware),
         ..Evidence::default()
     };
-    let signature = Signature { kind: Kind::HardwareMismatch, stage, op: kernel.op().into(), rule, dimensions: String::new() };
+    let signature =
+        Signature { kind: Kind::HardwareMismatch, stage, op: kernel.op().into(), rule, dimensions: String::new() };
     Finding { count: 1, ..Finding::new(signature, origin, Case::Generated { kernel, data }, evidence) }
 }
 
@@ -107,7 +121,8 @@ pub fn investigate(rig: &Rig, job: &Job, program: &Program, data: &Data, assumed
         known.finding.count += 1;
         return Ok(known.verdict());
     }
-    let (generator, codes, executor, machine) = (job.generator(), rig.bundle.codes(job), &mut *rig.executor(), &mut Machine::default());
+    let (generator, codes, executor, machine) =
+        (job.generator(), rig.bundle.codes(job), &mut *rig.executor(), &mut Machine::default());
     let mut made = generator.record(Entropy::Stored(data));
     let mut expected = expect(machine, program, &made.launch, true).expect("the case was safe to run");
     let mut answers = Vec::new();
@@ -122,21 +137,28 @@ pub fn investigate(rig: &Rig, job: &Job, program: &Program, data: &Data, assumed
     }
 
     let same = |a: &Outcome, b: &Outcome| agree(&made.launch, a, b);
-    let wrong: Vec<_> = answers.iter().map(|runs| runs.iter().filter(|run| !same(run, &expected.outcome)).count()).collect();
+    let wrong: Vec<_> =
+        answers.iter().map(|runs| runs.iter().filter(|run| !same(run, &expected.outcome)).count()).collect();
     let culprit = (0..2).max_by_key(|&i| (wrong[i], 1 - i)).unwrap_or(0);
     let stage = match () {
-        _ if wrong[culprit] == 0 || answers.iter().any(|runs| runs.iter().any(|run| !same(run, &runs[0]))) => Stage::Hardware,
+        _ if wrong[culprit] == 0 || answers.iter().any(|runs| runs.iter().any(|run| !same(run, &runs[0]))) => {
+            Stage::Hardware
+        }
         _ if answers.iter().any(|runs| !same(&runs[0], &answers[0][0])) => Stage::Ptxas,
         _ => Stage::Emulator,
     };
     let mut actual = answers[culprit].iter().find(|run| !same(run, &expected.outcome)).cloned();
     let (runs, recurrences) = (answers[culprit].len() as u32 + 1, wrong[culprit] as u32 + 1);
 
-    if stage != Stage::Hardware && matches!((&actual, &expected.outcome), (Some(Outcome::Finished(_)), Outcome::Finished(_))) {
+    if stage != Stage::Hardware
+        && matches!((&actual, &expected.outcome), (Some(Outcome::Finished(_)), Outcome::Finished(_)))
+    {
         let still_wrong = |made: &nvconform_ops::Made| {
-            let expected = expect(machine, program, &made.launch, false).filter(|_| Executor::can_hold(&made.launch))?;
+            let expected =
+                expect(machine, program, &made.launch, false).filter(|_| Executor::can_hold(&made.launch))?;
             let actual = run_once(executor, codes[culprit], &made.launch).ok()??;
-            (matches!(actual, Outcome::Finished(_)) && !agree(&made.launch, &expected.outcome, &actual)).then_some((expected, actual))
+            (matches!(actual, Outcome::Finished(_)) && !agree(&made.launch, &expected.outcome, &actual))
+                .then_some((expected, actual))
         };
         if let (smaller, Some((smaller_expected, smaller_actual))) = descend(&generator, data, still_wrong) {
             (made, expected, actual) = (smaller, smaller_expected, Some(smaller_actual));

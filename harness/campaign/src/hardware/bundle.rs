@@ -50,13 +50,19 @@ struct Draft {
 impl Job {
     pub fn generator(&self) -> Generator {
         let twin = self.kernel.twin(&self.interface).filter(|_| self.origin == TWIN);
-        twin.map_or_else(|| self.kernel.generator(self.interface.clone()), |(_, generator, _, _)| generator.with_interface(self.interface.clone()))
+        twin.map_or_else(
+            || self.kernel.generator(self.interface.clone()),
+            |(_, generator, _, _)| generator.with_interface(self.interface.clone()),
+        )
     }
 }
 
 impl Draft {
     fn new(kernel: Kernel, origin: &str, interface: Interface, target: Target, ptx: &str, reference: &str) -> Draft {
-        Draft { job: Job { kernel, origin: origin.into(), interface, target, ptx: ptx.into(), codes: Default::default() }, reference: reference.into() }
+        Draft {
+            job: Job { kernel, origin: origin.into(), interface, target, ptx: ptx.into(), codes: Default::default() },
+            reference: reference.into(),
+        }
     }
 
     /// What a GPU of compute capability `chip` can show about a judged kernel.
@@ -64,14 +70,17 @@ impl Draft {
         let kernel = Some(judged.kernel).filter(Kernel::runs)?;
         let interface = Some(kernel.program().interface).filter(Interface::is_safe_on_gpu)?;
         if !kernel.target().runs_on(chip) {
-            let (program, _, target, version) = kernel.twin(&interface).filter(|&(_, _, target, _)| target.runs_on(chip))?;
+            let (program, _, target, version) =
+                kernel.twin(&interface).filter(|&(_, _, target, _)| target.runs_on(chip))?;
             let (text, plain) = (program.reference(target, version), interface.pins_nothing());
             return plain.then(|| Draft::new(kernel, TWIN, program.interface, target, &text, &text));
         }
         let (origin, ptx) = match (&judged.verdict, &judged.ptx) {
             (Verdict::Pass(Stage::Emulator), Some(ptx)) => (toolchain, ptx.as_str()),
             // A form that the toolchain cannot spell still tests the emulator.
-            (Verdict::Unsupported(_), _) if kernel.route() == nvconform_ops::Route::Mlir => (REFERENCE, &*judged.reference),
+            (Verdict::Unsupported(_), _) if kernel.route() == nvconform_ops::Route::Mlir => {
+                (REFERENCE, &*judged.reference)
+            }
             _ => return None,
         };
         Some(Draft::new(kernel, origin, interface, kernel.target(), ptx, &judged.reference))
@@ -80,12 +89,17 @@ impl Draft {
 
 impl Bundle {
     pub fn read(path: &Path) -> Result<Bundle> {
-        Bundle::parse(&files::read(path, container::MOST_BYTES)?).with_context(|| format!("cannot use {}", path.display()))
+        Bundle::parse(&files::read(path, container::MOST_BYTES)?)
+            .with_context(|| format!("cannot use {}", path.display()))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Bundle> {
         let bundle: Bundle = container::unpack("bundle", FORMAT, bytes)?;
-        let whole = |job: &Job| job.kernel.runs() && job.interface.is_plausible() && job.codes.iter().all(|(key, _)| bundle.cubins.contains_key(key));
+        let whole = |job: &Job| {
+            job.kernel.runs()
+                && job.interface.is_plausible()
+                && job.codes.iter().all(|(key, _)| bundle.cubins.contains_key(key))
+        };
         ensure!(bundle.jobs.iter().all(whole), "it is damaged: a kernel is incomplete");
         Ok(bundle)
     }
@@ -109,10 +123,17 @@ impl Bundle {
     pub(crate) fn add(&mut self, bench: Bench, judged: &[Judged], chip: u16) -> Result<()> {
         let mut seen: BTreeSet<_> = self.jobs.iter().map(|job| (job.ptx.clone(), job.kernel.family().name())).collect();
         let drafts = judged.iter().filter_map(|judged| Draft::of(judged, &bench.toolchain.name, chip));
-        let drafts: Vec<_> = drafts.filter(|draft| seen.insert((draft.job.ptx.clone(), draft.job.kernel.family().name()))).collect();
-        let (texts, references): (Vec<_>, Vec<_>) = drafts.iter().map(|draft| (draft.job.ptx.as_str(), draft.reference.as_str())).unzip();
-        let codes = [self.assemble(bench.ptxas, &texts, true)?, self.assemble(bench.ptxas, &texts, false)?, self.assemble(bench.ptxas, &references, true)?];
-        let finish = |(i, draft): (usize, Draft)| Job { codes: codes.each_ref().map(|codes| codes[i].clone()), ..draft.job };
+        let drafts: Vec<_> =
+            drafts.filter(|draft| seen.insert((draft.job.ptx.clone(), draft.job.kernel.family().name()))).collect();
+        let (texts, references): (Vec<_>, Vec<_>) =
+            drafts.iter().map(|draft| (draft.job.ptx.as_str(), draft.reference.as_str())).unzip();
+        let codes = [
+            self.assemble(bench.ptxas, &texts, true)?,
+            self.assemble(bench.ptxas, &texts, false)?,
+            self.assemble(bench.ptxas, &references, true)?,
+        ];
+        let finish =
+            |(i, draft): (usize, Draft)| Job { codes: codes.each_ref().map(|codes| codes[i].clone()), ..draft.job };
         self.jobs.extend(drafts.into_iter().enumerate().map(finish));
         Ok(())
     }
@@ -121,9 +142,12 @@ impl Bundle {
         let mut keys = BTreeMap::new();
         let cubins = ptxas.assemble(texts, Depth::Cubin { optimise })?;
         let keep = |cubin: &nvconform_toolchain::Assembled| {
-            let cubin = cubin.as_ref().map_err(|failure| anyhow::anyhow!("ptxas fails on a kernel that passed: {}", failure.message))?;
+            let cubin = cubin
+                .as_ref()
+                .map_err(|failure| anyhow::anyhow!("ptxas fails on a kernel that passed: {}", failure.message))?;
             let Cubin { bytes, function } = cubin.as_ref().context("ptxas wrote no cubin")?;
-            let hash = || u128::from_le_bytes(*blake3::hash(bytes).as_bytes().first_chunk().expect("a hash has 32 bytes"));
+            let hash =
+                || u128::from_le_bytes(*blake3::hash(bytes).as_bytes().first_chunk().expect("a hash has 32 bytes"));
             let key = *keys.entry(bytes.as_ptr()).or_insert_with(hash);
             self.cubins.entry(key).or_insert_with(|| ByteBuf::from(bytes.to_vec()));
             Ok((key, function.clone()))
@@ -135,15 +159,21 @@ impl Bundle {
     pub fn build(lab: &Lab, options: &RunOptions, chip: u16) -> Result<Bundle> {
         let queries = RunOptions { targets: Vec::new(), ..options.clone() }.select()?;
         let wanted = |kernel: &Kernel| {
-            let has_twin = || kernel.route() == nvconform_ops::Route::Mlir && kernel.twin(&Interface::default()).is_some_and(|(_, _, target, _)| target.runs_on(chip));
+            let has_twin = || {
+                kernel.route() == nvconform_ops::Route::Mlir
+                    && kernel.twin(&Interface::default()).is_some_and(|(_, _, target, _)| target.runs_on(chip))
+            };
             kernel.runs() && options.owns(kernel) && (kernel.target().runs_on(chip) || has_twin())
         };
         // A GPU that is newer than the usual targets needs kernels planned for its own.
         let usual = Target::plain(90).runs_on(chip);
-        let own: Vec<_> = queries.iter().filter(|_| !usual).filter_map(|query| query.clone().on(&[Target::specific(chip)])).collect();
-        let trials: Vec<_> = options.plan(&[queries, own].concat())?.into_iter().filter(wanted).map(Trial::from).collect();
+        let own: Vec<_> =
+            queries.iter().filter(|_| !usual).filter_map(|query| query.clone().on(&[Target::specific(chip)])).collect();
+        let trials: Vec<_> =
+            options.plan(&[queries, own].concat())?.into_iter().filter(wanted).map(Trial::from).collect();
         let toolchains = lab.toolchains.iter().map(Tool::of).collect();
-        let mut bundle = Bundle { seed: options.seed, toolchains, ptxas: lab.ptxas.version.clone(), ..Bundle::default() };
+        let mut bundle =
+            Bundle { seed: options.seed, toolchains, ptxas: lab.ptxas.version.clone(), ..Bundle::default() };
         for bench in lab.benches() {
             bundle.add(bench, &bench.judge(&trials, Sampling { seed: options.seed, scale: 1 })?, chip)?;
         }

@@ -36,18 +36,29 @@ pub fn probe_maps(chip: u16) -> Vec<TensorMap> {
             }
         }
         for i in 0..base.rank - 1 {
-            [0, 8, 16, 24, 32, (1 << 40) - 16, 1 << 40].into_iter().for_each(|stride| vary(&|map| map.stride[i] = stride));
+            [0, 8, 16, 24, 32, (1 << 40) - 16, 1 << 40]
+                .into_iter()
+                .for_each(|stride| vary(&|map| map.stride[i] = stride));
         }
         let on_chip = |newer: bool| chip >= 100 || !newer;
         for &element in Element::ALL.iter().filter(|element| on_chip(element.bits() < 8)) {
-            [false, true].into_iter().for_each(|nan_fill| vary(&|map| (map.element, map.nan_fill) = (element, nan_fill)));
+            [false, true]
+                .into_iter()
+                .for_each(|nan_fill| vary(&|map| (map.element, map.nan_fill) = (element, nan_fill)));
         }
         for &swizzle in Swizzle::ALL.iter().filter(|&&swizzle| on_chip(swizzle > Swizzle::B128)) {
-            Interleave::ALL.iter().for_each(|&interleave| vary(&|map| (map.swizzle, map.interleave) = (swizzle, interleave)));
+            Interleave::ALL
+                .iter()
+                .for_each(|&interleave| vary(&|map| (map.swizzle, map.interleave) = (swizzle, interleave)));
         }
         if let Geometry::Im2col { channels, .. } = base.geometry {
             let limit = [1 << 15, 1 << 7, 1 << 4][base.rank - 3];
-            let shaped = |lower, upper, pixels| Geometry::Im2col { lower: [lower, 0, 0], upper: [upper, 0, 0], channels, pixels };
+            let shaped = |lower, upper, pixels| Geometry::Im2col {
+                lower: [lower, 0, 0],
+                upper: [upper, 0, 0],
+                channels,
+                pixels,
+            };
             let corners = [(-limit, 0), (-limit - 1, 0), (0, limit - 1), (0, limit), (15, -16), (limit - 1, -limit)];
             corners.into_iter().for_each(|(lower, upper)| vary(&|map| map.geometry = shaped(lower, upper, 4)));
             [0, 1, 1024, 1025].into_iter().for_each(|pixels| vary(&|map| map.geometry = shaped(0, 0, pixels)));
@@ -65,7 +76,11 @@ impl Campaign {
         }
         let maps = probe_maps(gpu.chip);
         for (map, encodes) in maps.iter().zip(executor.encodes(&maps)?) {
-            let op = if matches!(map.geometry, Geometry::Tiled { .. }) { "cuTensorMapEncodeTiled" } else { "cuTensorMapEncodeIm2col" };
+            let op = if matches!(map.geometry, Geometry::Tiled { .. }) {
+                "cuTensorMapEncodeTiled"
+            } else {
+                "cuTensorMapEncodeIm2col"
+            };
             let rule = match (map.validate(), encodes) {
                 (Ok(()), false) => Some("the driver refuses a map that our rules allow".to_string()),
                 (Err(rule), true) => Some(format!("the driver does not demand that {rule}")),
@@ -76,12 +91,21 @@ impl Campaign {
                 let message = format!("on {}, driver {}: {map:?}", gpu.name, gpu.driver);
                 verdict = Verdict::fail(Kind::HardwareMismatch, Stage::Emulator, &rule, Stage::Hardware, &message);
                 // Each map that is wrongly allowed has its own cause, so the fields that were moved tell them apart.
-                let dimensions = if encodes { String::new() } else { format!("map={}", &blake3::hash(format!("{map:?}").as_bytes()).to_hex()[..6]) };
-                let signature = Signature { kind: Kind::HardwareMismatch, stage: Stage::Emulator, op: op.into(), rule, dimensions };
+                let dimensions = if encodes {
+                    String::new()
+                } else {
+                    format!("map={}", &blake3::hash(format!("{map:?}").as_bytes()).to_hex()[..6])
+                };
+                let signature =
+                    Signature { kind: Kind::HardwareMismatch, stage: Stage::Emulator, op: op.into(), rule, dimensions };
                 let evidence = Evidence { seen: Some(Stage::Hardware), message, ..Evidence::default() };
                 self.add(Finding { count: 1, ..Finding::new(signature, "(driver)", Case::Map(*map), evidence) });
             }
-            self.tally.record(Place { toolchain: "(driver)", family: "tensor maps", form: op, target: Target::plain(gpu.chip) }, &verdict, String::new);
+            self.tally.record(
+                Place { toolchain: "(driver)", family: "tensor maps", form: op, target: Target::plain(gpu.chip) },
+                &verdict,
+                String::new,
+            );
         }
         Ok(())
     }

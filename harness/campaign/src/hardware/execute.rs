@@ -89,7 +89,8 @@ impl<'a> Rig<'a> {
     fn new(bundle: &'a Bundle, executor: &'a Mutex<Executor>, record: bool) -> Result<Rig<'a>> {
         let gpu = executor.lock().expect("no holder panics").gpu().clone();
         let recording = record.then(|| Recording::new(&gpu)).transpose()?.map(Mutex::new);
-        let ran = Mutex::new(Ran { gpu, executions: 0, confirmed: BTreeMap::new(), findings: Vec::new(), left: Vec::new() });
+        let ran =
+            Mutex::new(Ran { gpu, executions: 0, confirmed: BTreeMap::new(), findings: Vec::new(), left: Vec::new() });
         Ok(Rig { bundle, executor, ran, mismatches: Mutex::default(), recording })
     }
 
@@ -110,10 +111,12 @@ impl<'a> Rig<'a> {
             Ok(program) => program,
             Err(verdict) => return Ok(verdict),
         };
-        let (generator, mut machine) = (if traps { job.generator().trapping() } else { job.generator() }, Machine::default());
+        let (generator, mut machine) =
+            (if traps { job.generator().trapping() } else { job.generator() }, Machine::default());
         let cases = sets.filter_map(|bytes| {
             let launch = Some(generator.launch(Entropy::Bytes(bytes.as_ref()))).filter(Executor::can_hold)?;
-            let expected = expect(&mut machine, &program, &launch, traps).filter(|expected| !traps || matches!(expected.outcome, Outcome::Trapped(_)))?;
+            let expected = expect(&mut machine, &program, &launch, traps)
+                .filter(|expected| !traps || matches!(expected.outcome, Outcome::Trapped(_)))?;
             Some((launch, (bytes, expected)))
         });
         let (launches, cases): (Vec<_>, Vec<_>) = cases.unzip();
@@ -132,7 +135,13 @@ impl<'a> Rig<'a> {
                     verdict = Some(blame::investigate(self, job, &program, &data, expected.assumed)?);
                 }
                 if let Some(recording) = &self.recording {
-                    recording.lock().expect("no holder panics").offer(Candidate { job, launch, outcome: &outcome, agrees, assumed: expected.assumed });
+                    recording.lock().expect("no holder panics").offer(Candidate {
+                        job,
+                        launch,
+                        outcome: &outcome,
+                        agrees,
+                        assumed: expected.assumed,
+                    });
                 }
             }
         }
@@ -141,7 +150,9 @@ impl<'a> Rig<'a> {
         confirmed.into_iter().for_each(|(assumption, count)| *ran.confirmed.entry(assumption).or_default() += count);
         Ok(verdict.unwrap_or_else(|| match (executions, launches.is_empty()) {
             (0, true) => Verdict::NotRun("no data set is safe and small enough for a GPU".into()),
-            _ if executions < (launches.len() * if traps { 1 } else { 2 }) as u64 => Verdict::Inconclusive("the GPU had too many faults to go on".into()),
+            _ if executions < (launches.len() * if traps { 1 } else { 2 }) as u64 => {
+                Verdict::Inconclusive("the GPU had too many faults to go on".into())
+            }
             _ if gpu.hardware => Verdict::Pass(Stage::Hardware),
             _ => Verdict::Pass(Stage::Emulator),
         }))
@@ -149,16 +160,26 @@ impl<'a> Rig<'a> {
 
     fn finish(self) -> (Ran, Option<Recording>) {
         let mut ran = self.ran.into_inner().expect("no holder panics");
-        ran.findings.extend(self.mismatches.into_inner().expect("no holder panics").into_iter().map(|mismatch| mismatch.finding));
+        ran.findings.extend(
+            self.mismatches.into_inner().expect("no holder panics").into_iter().map(|mismatch| mismatch.finding),
+        );
         (ran, self.recording.map(|recording| recording.into_inner().expect("no holder panics")))
     }
 
     /// Checked executions a second with one launch for each case.
     fn single_rate(&self, job: &Job, sampling: Sampling) -> Result<f64> {
-        let (Ok(program), generator, mut machine) = (parse_compiled(&job.ptx), job.generator(), Machine::default()) else { return Ok(0.0) };
+        let (Ok(program), generator, mut machine) = (parse_compiled(&job.ptx), job.generator(), Machine::default())
+        else {
+            return Ok(0.0);
+        };
         let (start, mut count) = (Instant::now(), 0);
-        for launch in sampling.entropy(&job.kernel).take(SINGLE_LAUNCHES).map(|bytes| generator.launch(Entropy::Bytes(&bytes))) {
-            let Some(expected) = expect(&mut machine, &program, &launch, false).filter(|_| Executor::can_hold(&launch)) else { continue };
+        for launch in
+            sampling.entropy(&job.kernel).take(SINGLE_LAUNCHES).map(|bytes| generator.launch(Entropy::Bytes(&bytes)))
+        {
+            let Some(expected) = expect(&mut machine, &program, &launch, false).filter(|_| Executor::can_hold(&launch))
+            else {
+                continue;
+            };
             let outcomes = self.executor().run(self.bundle.codes(job)[0], std::slice::from_ref(&launch))?;
             count += outcomes.iter().flatten().filter(|outcome| agree(&launch, &expected.outcome, outcome)).count();
         }
@@ -167,11 +188,21 @@ impl<'a> Rig<'a> {
 }
 
 /// Runs the kernels of a wave that passed the emulator, and raises their verdicts to what the GPU showed.
-pub(crate) fn run_wave(bench: Bench, executor: &Mutex<Executor>, wave: &mut [Judged], sampling: Sampling) -> Result<Ran> {
+pub(crate) fn run_wave(
+    bench: Bench,
+    executor: &Mutex<Executor>,
+    wave: &mut [Judged],
+    sampling: Sampling,
+) -> Result<Ran> {
     let (mut bundle, gpu) = (Bundle::default(), executor.lock().expect("no holder panics").gpu().clone());
     bundle.add(bench, wave, gpu.chip)?;
     let rig = Rig::new(&bundle, executor, false)?;
-    let run = |job: &Job| Ok((job.ptx.clone(), rig.run(job, sampling.entropy(&job.kernel).take(sampling.scale * job.kernel.family().data_sets()), false)?));
+    let run = |job: &Job| {
+        Ok((
+            job.ptx.clone(),
+            rig.run(job, sampling.entropy(&job.kernel).take(sampling.scale * job.kernel.data_sets()), false)?,
+        ))
+    };
     let verdicts: BTreeMap<_, _> = bundle.jobs.par_iter().map(run).collect::<Result<_>>()?;
     let (mut ran, _) = rig.finish();
     for judged in wave.iter_mut().filter(|judged| matches!(judged.verdict, Verdict::Pass(Stage::Emulator))) {
@@ -190,7 +221,13 @@ pub(crate) fn run_wave(bench: Bench, executor: &Mutex<Executor>, wave: &mut [Jud
 }
 
 /// As [`run_wave`], for one kernel and one data set. `bundles` keeps each kernel's cubins.
-pub(crate) fn run_input(bench: Bench, executor: &Mutex<Executor>, bundles: &mut BTreeMap<Kernel, Bundle>, judged: &mut Judged, bytes: &[u8]) -> Result<Ran> {
+pub(crate) fn run_input(
+    bench: Bench,
+    executor: &Mutex<Executor>,
+    bundles: &mut BTreeMap<Kernel, Bundle>,
+    judged: &mut Judged,
+    bytes: &[u8],
+) -> Result<Ran> {
     if let Entry::Vacant(entry) = bundles.entry(judged.kernel) {
         let chip = executor.lock().expect("no holder panics").gpu().chip;
         entry.insert(Bundle::default()).add(bench, std::slice::from_ref(judged), chip)?;
@@ -207,18 +244,31 @@ impl Campaign {
     pub(crate) fn add_hardware(&mut self, Ran { gpu, executions, confirmed, findings, left }: Ran) {
         for (toolchain, kernel, reason) in left {
             self.tally.totals.not_run += 1;
-            self.tally.note(&toolchain, kernel.family().name(), Standing::NotRun, &format!("on the GPU: {reason}"), 1, || kernel.to_string());
+            self.tally.note(
+                &toolchain,
+                kernel.family().name(),
+                Standing::NotRun,
+                &format!("on the GPU: {reason}"),
+                1,
+                || kernel.to_string(),
+            );
         }
         for finding in findings {
             if finding.signature.stage == Stage::Emulator && gpu.hardware {
-                finding.evidence.assumptions.iter().for_each(|&assumption| _ = self.tally.assumption(assumption).doubted.insert(gpu.name.clone()));
+                finding
+                    .evidence
+                    .assumptions
+                    .iter()
+                    .for_each(|&assumption| _ = self.tally.assumption(assumption).doubted.insert(gpu.name.clone()));
             }
             self.add(finding);
         }
         self.tally.totals.executions += executions;
         if gpu.hardware && executions > 0 {
             self.tally.totals.hardware_executions += executions;
-            confirmed.into_iter().for_each(|(assumption, count)| *self.tally.assumption(assumption).confirmed.entry(gpu.name.clone()).or_default() += count);
+            confirmed.into_iter().for_each(|(assumption, count)| {
+                *self.tally.assumption(assumption).confirmed.entry(gpu.name.clone()).or_default() += count
+            });
             self.note_gpu(gpu);
         }
     }
@@ -230,7 +280,12 @@ impl Campaign {
     }
 
     /// The hardware suite: the encoder, every kernel, and on request the traps. Returns the recording, if asked for.
-    pub fn execute(&mut self, bundle: &Bundle, executor: Executor, options: ExecuteOptions) -> Result<Option<Recording>> {
+    pub fn execute(
+        &mut self,
+        bundle: &Bundle,
+        executor: Executor,
+        options: ExecuteOptions,
+    ) -> Result<Option<Recording>> {
         self.use_bundle(bundle);
         self.tally.scope.shard = options.shard;
         let (executor, sampling) = (Mutex::new(executor), Sampling { seed: bundle.seed, scale: 1 });
@@ -238,10 +293,13 @@ impl Campaign {
         if Shard::owns(options.shard, String::new) {
             self.check_encoder(&mut rig.executor())?;
         }
-        let jobs: Vec<_> = bundle.jobs.iter().filter(|job| Shard::owns(options.shard, || job.kernel.to_string())).collect();
+        let jobs: Vec<_> =
+            bundle.jobs.iter().filter(|job| Shard::owns(options.shard, || job.kernel.to_string())).collect();
         self.progress.expect(jobs.len());
         let (start, progress) = (Instant::now(), &self.progress);
-        let run = |job: &&Job| rig.run(job, sampling.entropy(&job.kernel).take(options.data_sets), false).inspect(|_| progress.advance(1));
+        let run = |job: &&Job| {
+            rig.run(job, sampling.entropy(&job.kernel).take(options.data_sets), false).inspect(|_| progress.advance(1))
+        };
         let verdicts: Vec<_> = jobs.par_iter().with_max_len(1).map(run).collect();
         let batched = rig.ran.lock().expect("no holder panics").executions as f64 / start.elapsed().as_secs_f64();
 

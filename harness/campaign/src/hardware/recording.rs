@@ -83,7 +83,10 @@ impl Recording {
         let index = self.kernels.iter().rposition(|kernel| kernel.kernel == job.kernel && kernel.origin == job.origin);
         let ordinary = agrees && matches!(outcome, Outcome::Finished(_));
         let room = if ordinary { MOST_PER_KERNEL } else { 2 * MOST_PER_KERNEL };
-        if index.is_some_and(|index| self.kernels[index].entries.len() >= room) || self.spent > BUDGET || self.seen.len() >= MOST_ENTRIES {
+        if index.is_some_and(|index| self.kernels[index].entries.len() >= room)
+            || self.spent > BUDGET
+            || self.seen.len() >= MOST_ENTRIES
+        {
             return;
         }
         let layout = launch.maps.first().map(|(map, _)| (map.element, map.swizzle, map.interleave));
@@ -92,12 +95,19 @@ impl Recording {
             return;
         }
         let stored = against_initial(launch, outcome);
-        let changed = if let Outcome::Finished(bytes) = &stored { bytes.iter().filter(|&&byte| byte != 0).count() } else { 1 };
+        let changed =
+            if let Outcome::Finished(bytes) = &stored { bytes.iter().filter(|&&byte| byte != 0).count() } else { 1 };
         if changed > MOST_CHANGED_BYTES * if ordinary { 1 } else { 8 } || (changed == 0 && ordinary) {
             return;
         }
         let index = index.unwrap_or_else(|| {
-            self.kernels.push(Recorded { kernel: job.kernel, origin: job.origin.clone(), target: job.target, ptx: job.ptx.clone(), entries: Vec::new() });
+            self.kernels.push(Recorded {
+                kernel: job.kernel,
+                origin: job.origin.clone(),
+                target: job.target,
+                ptx: job.ptx.clone(),
+                entries: Vec::new(),
+            });
             self.kernels.len() - 1
         });
         self.kernels[index].entries.push((launch.clone(), stored));
@@ -108,7 +118,8 @@ impl Recording {
     /// Writes it into a folder, under a name that no other recording has.
     pub fn write(&self, folder: &Path) -> Result<PathBuf> {
         let bytes = container::pack("recording", FORMAT, self)?;
-        let gpu: String = self.gpu.name.to_lowercase().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+        let gpu: String =
+            self.gpu.name.to_lowercase().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
         let path = folder.join(format!("{gpu}-{}.{}", &blake3::hash(&bytes).to_hex()[..8], Recording::EXTENSION));
         files::write(&path, &bytes).map(|()| path)
     }
@@ -119,7 +130,10 @@ impl Recording {
         for (launch, outcome) in recording.kernels.iter().flat_map(|kernel| &kernel.entries) {
             launch.validate().map_err(|rule| anyhow::anyhow!("it is damaged: {rule}"))?;
             let size = launch.islands().last().map_or(0, |island| island.image.end);
-            ensure!(!matches!(outcome, Outcome::Finished(bytes) if bytes.len() != size), "it is damaged: an answer has the wrong size");
+            ensure!(
+                !matches!(outcome, Outcome::Finished(bytes) if bytes.len() != size),
+                "it is damaged: an answer has the wrong size"
+            );
         }
         Ok(recording)
     }
@@ -137,20 +151,47 @@ impl Campaign {
                     Err(verdict) => verdict.clone(),
                     Ok(None) => Verdict::Inconclusive("the emulator no longer finishes a recorded case".into()),
                     Ok(Some(expected)) if agree(launch, &expected.outcome, &actual) => {
-                        expected.assumed.iter().for_each(|assumption| *self.tally.assumption(assumption).confirmed.entry(gpu.name.clone()).or_default() += 1);
+                        expected.assumed.iter().for_each(|assumption| {
+                            *self.tally.assumption(assumption).confirmed.entry(gpu.name.clone()).or_default() += 1
+                        });
                         Verdict::Pass(Stage::Hardware)
                     }
                     Ok(Some(expected)) => {
-                        expected.assumed.iter().for_each(|assumption| _ = self.tally.assumption(assumption).doubted.insert(gpu.name.clone()));
-                        let hardware = HardwareEvidence { gpu: gpu.clone(), runs: 1, recurrences: 1, launch: launch.clone(), expected: expected.outcome };
-                        let finding = blame::finding(Stage::Emulator, Subject { origin, kernel: *kernel, data: None, ptx }, hardware, expected.assumed, &actual);
-                        let verdict = Verdict::fail(finding.signature.kind, Stage::Emulator, &finding.signature.rule, Stage::Hardware, "");
+                        expected.assumed.iter().for_each(|assumption| {
+                            _ = self.tally.assumption(assumption).doubted.insert(gpu.name.clone())
+                        });
+                        let hardware = HardwareEvidence {
+                            gpu: gpu.clone(),
+                            runs: 1,
+                            recurrences: 1,
+                            launch: launch.clone(),
+                            expected: expected.outcome,
+                        };
+                        let finding = blame::finding(
+                            Stage::Emulator,
+                            Subject { origin, kernel: *kernel, data: None, ptx },
+                            hardware,
+                            expected.assumed,
+                            &actual,
+                        );
+                        let verdict = Verdict::fail(
+                            finding.signature.kind,
+                            Stage::Emulator,
+                            &finding.signature.rule,
+                            Stage::Hardware,
+                            "",
+                        );
                         self.add(finding);
                         verdict
                     }
                 };
                 self.tally.totals.executions += u64::from(verdict.standing().is_judged());
-                let place = Place { toolchain: "(recordings)", family: kernel.family().name(), form: &kernel.form_id(), target: *target };
+                let place = Place {
+                    toolchain: "(recordings)",
+                    family: kernel.family().name(),
+                    form: &kernel.form_id(),
+                    target: *target,
+                };
                 self.tally.record(place, &verdict, || kernel.to_string());
             }
         }

@@ -1,1 +1,5 @@
-impl crate::Campaign { pub fn sweep(&mut self, _: &crate::Lab, _: &crate::RunOptions, _: &[crate::UserFile]) -> anyhow::Result<()> { todo!() } }
+impl crate::Campaign {
+    pub fn sweep(&mut self, _: &crate::Lab, _: &crate::RunOptions, _: &[crate::UserFile]) -> anyhow::Result<()> {
+        todo!()
+    }
+}

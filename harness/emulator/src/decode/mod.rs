@@ -8,7 +8,9 @@ mod tcgen05;
 use crate::{
     ParseError, flow,
     machine::SHARED_BASE,
-    program::{Action, Address, Argument, ArgumentKind, Effect, Instruction, Op, Output, Pred, Preset, Program, Reg, Space},
+    program::{
+        Action, Address, Argument, ArgumentKind, Effect, Instruction, Op, Output, Pred, Preset, Program, Reg, Space,
+    },
     syntax::{Entry, Operand, Statement},
 };
 use nvconform_isa::Named;

@@ -40,7 +40,8 @@ impl Decoder<'_, '_> {
 
     /// The type of an instruction that only moves bits, and so may name a float.
     fn bits(&mut self) -> Option<Int> {
-        self.int().or_else(|| Some(Int { bits: if self.one_of(&["f32", "f64"])? == "f32" { 32 } else { 64 }, signed: false }))
+        self.int()
+            .or_else(|| Some(Int { bits: if self.one_of(&["f32", "f64"])? == "f32" { 32 } else { 64 }, signed: false }))
     }
 
     /// Reads `count` operands; `rest` stands for the missing ones.
@@ -68,7 +69,9 @@ impl Decoder<'_, '_> {
         let (function, count, rest) = match head {
             "add" => (Alu::Add, 2, 0),
             "sub" => (Alu::Subtract, 2, 0),
-            "mul" | "mad" => (self.one_of(&["lo", "wide"]).map(|_| Alu::MultiplyAdd)?, 2 + usize::from(head == "mad"), 0),
+            "mul" | "mad" => {
+                (self.one_of(&["lo", "wide"]).map(|_| Alu::MultiplyAdd)?, 2 + usize::from(head == "mad"), 0)
+            }
             "min" => (Alu::Min, 2, 0),
             "max" => (Alu::Max, 2, 0),
             "and" => (Alu::And, 2, 0),
@@ -108,9 +111,11 @@ impl Decoder<'_, '_> {
                 let parts = self.members(parts.len())?.iter().map(|part| self.write(part)).collect::<Option<_>>()?;
                 Some(Op::Unpack { parts, input: self.input()?, bits })
             }
-            [_, Operand::Vector(parts)] if splits(parts) => {
-                Some(Op::Pack { output: self.output()?, parts: self.inputs(parts.len())?, bits: int.bits / parts.len() as u32 })
-            }
+            [_, Operand::Vector(parts)] if splits(parts) => Some(Op::Pack {
+                output: self.output()?,
+                parts: self.inputs(parts.len())?,
+                bits: int.bits / parts.len() as u32,
+            }),
             _ => self.alu(Alu::Move, int, 1, 0),
         }
     }
@@ -150,10 +155,16 @@ impl Decoder<'_, '_> {
             let output = self.output()?;
             let Operand::Bracket(inner) = self.operand()? else { return None };
             let inputs = [self.constant(ARENA_ADDRESS); 3];
-            return matches!(inner[..], [Operand::Parameter]).then_some(Op::Alu { function: Alu::Move, int, output, inputs });
+            return matches!(inner[..], [Operand::Parameter]).then_some(Op::Alu {
+                function: Alu::Move,
+                int,
+                output,
+                inputs,
+            });
         }
         self.one_of(&["volatile", "nc"]);
-        let count = self.first(|word| word.strip_prefix('v')?.parse().ok().filter(|n| [2, 4, 8].contains(n))).unwrap_or(1);
+        let count =
+            self.first(|word| word.strip_prefix('v')?.parse().ok().filter(|n| [2, 4, 8].contains(n))).unwrap_or(1);
         let space = self.space();
         Some(if load {
             let outputs = self.members(count)?.iter().map(|member| self.write(member)).collect::<Option<_>>()?;

@@ -42,12 +42,14 @@ impl Decoder<'_, '_> {
 
     fn tensor_access(&mut self, load: bool) -> Option<Op> {
         let shape: Shape = self.named()?;
-        let repeat: u32 = self.first(|word| word.strip_prefix('x')?.parse().ok().filter(|&n| (1..=128).contains(&n)))?;
+        let repeat: u32 =
+            self.first(|word| word.strip_prefix('x')?.parse().ok().filter(|&n| (1..=128).contains(&n)))?;
         let count = (shape.registers() * repeat) as usize;
         let pack = self.has(if load { "pack::16b" } else { "unpack::16b" });
         let mut reduction = None;
         if load && self.has("red") {
-            let element = self.named().filter(|element| [Element::U32, Element::S32, Element::F32].contains(element))?;
+            let element =
+                self.named().filter(|element| [Element::U32, Element::S32, Element::F32].contains(element))?;
             let max = self.one_of(&["min", "max"])? == "max";
             reduction = Some(LoadReduction { max, element, abs: self.has("abs"), nan: self.has("NaN") });
         } else {
@@ -56,7 +58,8 @@ impl Decoder<'_, '_> {
 
         let mut data = Vec::new();
         if load {
-            data = self.members(count)?.iter().map(|member| Some(self.write(member)?.register)).collect::<Option<_>>()?;
+            data =
+                self.members(count)?.iter().map(|member| Some(self.write(member)?.register)).collect::<Option<_>>()?;
         }
         if reduction.is_some() {
             data.push(self.output()?.register);

@@ -18,14 +18,21 @@ struct Stretch {
 impl Machine {
     /// The bytes at a place, after the checks of an access in the generic proxy.
     #[inline]
-    pub(super) fn generic(&mut self, threads: Threads, place: u64, length: usize, write: bool) -> Result<&mut [u8], Fault> {
+    pub(super) fn generic(
+        &mut self,
+        threads: Threads,
+        place: u64,
+        length: usize,
+        write: bool,
+    ) -> Result<&mut [u8], Fault> {
         let range = place..place.saturating_add(length as u64);
         self.check_in_flight(&range, write)?;
         if write {
             self.proxies.write(threads, range);
         }
         let Some((block, address)) = as_shared(place) else { return self.global.bytes(place, length) };
-        let shared = self.shared.get_mut(block).ok_or(Fault::Trap(Trap::IllegalAddress, "a block outside the cluster"))?;
+        let shared =
+            self.shared.get_mut(block).ok_or(Fault::Trap(Trap::IllegalAddress, "a block outside the cluster"))?;
         let range = shared.range(address, length)?;
         if write {
             shared.written[range.clone()].fill(true);
@@ -42,14 +49,21 @@ impl Machine {
         let first = threads.lanes.trailing_zeros() as usize;
         let bases = &bases[first..first + (threads.lanes >> first).trailing_ones() as usize];
         let stride = if load && bases.get(1) == Some(&bases[0]) { 0 } else { size };
-        let count = bases.iter().zip(0..).take_while(|&(&base, i)| base == bases[0].wrapping_add(i * stride as u64)).count();
+        let count =
+            bases.iter().zip(0..).take_while(|&(&base, i)| base == bases[0].wrapping_add(i * stride as u64)).count();
         threads.lanes &= u32::MAX.unbounded_shl((first + count) as u32);
         let place = place(address.space, bases[0].wrapping_add(address.offset), threads.block);
         Trap::MisalignedAddress.raise_if(place & (size as u64 - 1) != 0, "a misaligned load or store")?;
         Ok(Stretch { first, count, place, stride })
     }
 
-    pub(super) fn load(&mut self, mut threads: Threads, int: Int, outputs: &[Output], address: Address) -> Result<(), Fault> {
+    pub(super) fn load(
+        &mut self,
+        mut threads: Threads,
+        int: Int,
+        outputs: &[Output],
+        address: Address,
+    ) -> Result<(), Fault> {
         let width = int.bits as usize / 8;
         let size = width * outputs.len();
         while threads.lanes != 0 {
@@ -69,7 +83,13 @@ impl Machine {
         Ok(())
     }
 
-    pub(super) fn store(&mut self, mut threads: Threads, int: Int, inputs: &[Reg], address: Address) -> Result<(), Fault> {
+    pub(super) fn store(
+        &mut self,
+        mut threads: Threads,
+        int: Int,
+        inputs: &[Reg],
+        address: Address,
+    ) -> Result<(), Fault> {
         let width = int.bits as usize / 8;
         let size = width * inputs.len();
         while threads.lanes != 0 {

@@ -32,7 +32,8 @@ impl Warp {
             Op::Pack { output, ref parts, bits } => {
                 for lane in lanes_of(lanes) {
                     let part = |&register: &Reg| self.registers[register][lane] & !(!0 << bits);
-                    self.registers[output.register][lane] = parts.iter().map(part).rfold(0, |high, low| high << bits | low);
+                    self.registers[output.register][lane] =
+                        parts.iter().map(part).rfold(0, |high, low| high << bits | low);
                 }
             }
             Op::Unpack { ref parts, input, bits } => {
@@ -69,7 +70,9 @@ impl Warp {
             Alu::Convert(to) => self.map(out, inputs, lanes, |a, _, _| to.extend(int.extend(a))),
             Alu::Add => self.map(out, inputs, lanes, |a, b, _| a.wrapping_add(b)),
             Alu::Subtract => self.map(out, inputs, lanes, |a, b, _| a.wrapping_sub(b)),
-            Alu::MultiplyAdd => self.map(out, inputs, lanes, |a, b, c| int.extend(a).wrapping_mul(int.extend(b)).wrapping_add(c)),
+            Alu::MultiplyAdd => {
+                self.map(out, inputs, lanes, |a, b, c| int.extend(a).wrapping_mul(int.extend(b)).wrapping_add(c))
+            }
             Alu::Min => self.map(out, inputs, lanes, |a, b, _| if key(a) < key(b) { a } else { b }),
             Alu::Max => self.map(out, inputs, lanes, |a, b, _| if key(a) > key(b) { a } else { b }),
             Alu::And => self.map(out, inputs, lanes, |a, b, _| a & b),
@@ -88,7 +91,9 @@ impl Warp {
                 let poisoned = nan && [a, b].iter().any(|&bits| f32::from_bits(bits as u32).is_nan());
                 if poisoned { 0x7FFF_FFFF } else { float_extreme(Element::F32, max, a & int.mask(), b & int.mask()) }
             }),
-            Alu::MapAddress => self.map(out, inputs, lanes, |address, rank, _| address & 0xFF_FFFF | ((rank & 0x7F) + 1) << 24),
+            Alu::MapAddress => {
+                self.map(out, inputs, lanes, |address, rank, _| address & 0xFF_FFFF | ((rank & 0x7F) + 1) << 24)
+            }
         }
     }
 }

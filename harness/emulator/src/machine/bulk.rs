@@ -57,7 +57,8 @@ impl InFlight {
         if same && self.is_store() == other.is_store() {
             return false;
         }
-        other.touches(&self.shared, self.is_store()) || self.transfer.spans().any(|(_, span)| other.touches(&span, !self.is_store()))
+        other.touches(&self.shared, self.is_store())
+            || self.transfer.spans().any(|(_, span)| other.touches(&span, !self.is_store()))
     }
 }
 
@@ -110,20 +111,27 @@ impl Machine {
         let transfer = match access {
             Some(access) => self.plan(thread, far, &access, bulk.reduction)?,
             None => {
-                Fault::undefined_if(!(far | size).is_multiple_of(16), "a bulk copy's address or size is no multiple of 16")?;
+                Fault::undefined_if(
+                    !(far | size).is_multiple_of(16),
+                    "a bulk copy's address or size is no multiple of 16",
+                )?;
                 Transfer::contiguous(far, size as u32, bulk.element)
             }
         };
         let Some(near) = destination.or(source) else { return Ok(()) };
         let (block, address) = as_shared(near).expect("the operand is a shared pointer");
-        Fault::undefined_if(bulk.flow != Flow::Across && bulk.flow != Flow::ToCluster && block != thread.block, "a shared::cta pointer into another block")?;
+        Fault::undefined_if(
+            bulk.flow != Flow::Across && bulk.flow != Flow::ToCluster && block != thread.block,
+            "a shared::cta pointer into another block",
+        )?;
         Trap::MisalignedAddress.raise_if(access.is_some() && address % 128 != 0, "a box is not 128-byte aligned")?;
         Fault::undefined_if(address % 16 != 0, "a bulk copy's shared address is no multiple of 16")?;
         Fault::undefined_if(!incoming && transfer.overlaps_itself(), "a store's rows overlap")?;
         Fault::undefined_if(multicast == Some(0), "a multicast to no block")?;
 
         let mut transfer = Some(transfer);
-        let mut receivers = lanes_of(multicast.map_or(1_u32.unbounded_shl(block as u32), |mask| mask as u32)).peekable();
+        let mut receivers =
+            lanes_of(multicast.map_or(1_u32.unbounded_shl(block as u32), |mask| mask as u32)).peekable();
         while let Some(receiver) = receivers.next() {
             let transfer = if receivers.peek().is_some() { transfer.clone() } else { transfer.take() };
             let transfer = transfer.expect("only the last receiver takes it");
@@ -137,13 +145,22 @@ impl Machine {
             let (shared, reduction) = (start..start + length, bulk.reduction);
             let copy = InFlight { thread, transfer, shared, reduction, byte_mask, completion, payload: None };
             self.proxies.check_copy(thread, |range| copy.touches(range, false))?;
-            Fault::undefined_if(self.in_flight.iter().any(|other| copy.races_with(other)), "two copies in flight overlap")?;
+            Fault::undefined_if(
+                self.in_flight.iter().any(|other| copy.races_with(other)),
+                "two copies in flight overlap",
+            )?;
             self.in_flight.push(copy);
         }
         Ok(())
     }
 
-    fn plan(&mut self, thread: Threads, map: u64, access: &Access, reduction: Option<Reduction>) -> Result<Transfer, Fault> {
+    fn plan(
+        &mut self,
+        thread: Threads,
+        map: u64,
+        access: &Access,
+        reduction: Option<Reduction>,
+    ) -> Result<Transfer, Fault> {
         self.proxies.check_map(map, thread.block)?;
         Fault::undefined_if(!map.is_multiple_of(64), "a misaligned tensor map")?;
         let bytes = self.global.bytes(map, MAP_BYTES)?.first_chunk().and_then(TensorMap::from_bytes);
@@ -163,7 +180,11 @@ impl Machine {
     }
 
     pub(super) fn commit(&mut self, threads: Threads) {
-        for copy in self.in_flight.iter_mut().filter(|copy| copy.thread.warp == threads.warp && copy.thread.lanes & threads.lanes != 0) {
+        for copy in self
+            .in_flight
+            .iter_mut()
+            .filter(|copy| copy.thread.warp == threads.warp && copy.thread.lanes & threads.lanes != 0)
+        {
             if let Completion::Group(age) = &mut copy.completion {
                 *age = Some(age.map_or(0, |age| age + 1));
             }
@@ -181,7 +202,9 @@ impl Machine {
                 // Only if the box has holes is it worth asking whether the copy reads them.
                 if shared.check_written(shared.range(base, copy.transfer.footprint() as usize)?).is_err() {
                     let mut result = Ok(());
-                    copy.transfer.for_each_piece(base, |at, piece| result = result.and(shared.check_written(at..at + piece.len())));
+                    copy.transfer.for_each_piece(base, |at, piece| {
+                        result = result.and(shared.check_written(at..at + piece.len()))
+                    });
                     result?;
                 }
                 copy.transfer.read_shared(&shared.bytes, base, &mut payload);
@@ -198,7 +221,8 @@ impl Machine {
     }
 
     fn write_out(&mut self, copy: InFlight) -> Result<(), Fault> {
-        let payload = copy.payload.ok_or(Fault::Undefined("the kernel exits while a copy still needs its shared memory"))?;
+        let payload =
+            copy.payload.ok_or(Fault::Undefined("the kernel exits while a copy still needs its shared memory"))?;
         copy.transfer.write_global(&mut self.global, &payload, copy.reduction, copy.byte_mask, &mut self.assumed)
     }
 

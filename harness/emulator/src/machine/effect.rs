@@ -58,7 +58,10 @@ impl Machine {
             self.events.push(group.warp, group.lanes, pc, values);
             if effect.action.is_aligned() {
                 Fault::undefined_if(threads.lanes != 0, "an .aligned instruction has different operands in one warp")?;
-                Fault::undefined_if(group.lanes != self.warps[group.warp].alive, "an .aligned instruction runs in a diverged warp")?;
+                Fault::undefined_if(
+                    group.lanes != self.warps[group.warp].alive,
+                    "an .aligned instruction runs in a diverged warp",
+                )?;
             }
             self.perform(group, effect, values)?;
         }
@@ -69,13 +72,16 @@ impl Machine {
         let mut each = lanes_of(threads.lanes).map(|lane| Threads { lanes: 1 << lane, ..threads });
         let warp = &mut self.warps[threads.warp];
         match effect.action {
-            Action::Barrier { .. } | Action::ClusterArrive { .. } | Action::ClusterWait { .. } if threads.lanes != warp.alive => {
+            Action::Barrier { .. } | Action::ClusterArrive { .. } | Action::ClusterWait { .. }
+                if threads.lanes != warp.alive =>
+            {
                 return Err(Stop::Unknown("a barrier in a diverged warp"));
             }
             Action::Barrier { .. } => warp.status = Status::AtBarrier,
-            Action::ClusterArrive { .. } => {
-                Fault::undefined_if(std::mem::replace(&mut warp.arrived, true), "a second arrival at the cluster barrier")?
-            }
+            Action::ClusterArrive { .. } => Fault::undefined_if(
+                std::mem::replace(&mut warp.arrived, true),
+                "a second arrival at the cluster barrier",
+            )?,
             Action::ClusterWait { .. } => {
                 Fault::undefined_if(!std::mem::take(&mut warp.arrived), "deadlock: a cluster wait with no arrival")?;
                 warp.status = Status::AtCluster;
@@ -98,7 +104,9 @@ impl Machine {
                 self.shared[block].range(address, 8)?;
                 self.mbarriers.init(values[0], values[1])?;
             }
-            Action::ArriveExpect(_) => each.try_for_each(|_| self.mbarriers.at(values[0])?.arrive_expecting(values[1]))?,
+            Action::ArriveExpect(_) => {
+                each.try_for_each(|_| self.mbarriers.at(values[0])?.arrive_expecting(values[1]))?
+            }
             Action::TryWait(_) => effect.flag.into_iter().for_each(|flag| warp.set_predicate(flag, threads.lanes, !0)),
             Action::PrefetchMap | Action::BarrierInitFence | Action::TensorFence { .. } => {}
             Action::Allocate { .. }

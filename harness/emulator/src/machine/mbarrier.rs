@@ -48,6 +48,9 @@ impl Mbarriers {
     }
 
     pub fn at(&mut self, place: u64) -> Result<&mut Mbarrier, Fault> {
-        self.0.iter_mut().find(|barrier| barrier.place == place).ok_or(Fault::Undefined("an mbarrier is not initialised"))
+        self.0
+            .iter_mut()
+            .find(|barrier| barrier.place == place)
+            .ok_or(Fault::Undefined("an mbarrier is not initialised"))
     }
 }

@@ -58,7 +58,8 @@ impl Global {
     pub fn load(&mut self, launch: &Launch, initial: &[u8]) {
         initial.clone_into(&mut self.image);
         self.islands.clear();
-        self.islands.extend(launch.islands().map(|Island { buffer, offset, image }| (buffer_address(buffer) + offset, image)));
+        self.islands
+            .extend(launch.islands().map(|Island { buffer, offset, image }| (buffer_address(buffer) + offset, image)));
         self.sizes.clear();
         self.sizes.extend(launch.buffers.iter().map(|buffer| buffer.size));
         self.records.clear();

@@ -104,7 +104,13 @@ impl Machine {
     }
 
     /// Runs a grid as a GPU would, on one allocation at [`ARENA_ADDRESS`] that holds the records and all buffers.
-    pub fn run_grid(&mut self, program: &Program, shape: Shape, clusters: u32, arena: &mut Vec<u8>) -> Result<(), Stop> {
+    pub fn run_grid(
+        &mut self,
+        program: &Program,
+        shape: Shape,
+        clusters: u32,
+        arena: &mut Vec<u8>,
+    ) -> Result<(), Stop> {
         self.global = Global::flat(std::mem::take(arena));
         let result = (0..clusters).try_for_each(|cluster| self.run_cluster(program, shape, cluster));
         *arena = std::mem::take(&mut self.global.records);

@@ -57,7 +57,9 @@ impl Proxies {
             };
             let same_warp = write.threads.warp == threads.warp;
             match write.state {
-                State::Fresh if covered && same_warp && write.threads.lanes & !threads.lanes == 0 => write.state = State::Fenced,
+                State::Fresh if covered && same_warp && write.threads.lanes & !threads.lanes == 0 => {
+                    write.state = State::Fenced
+                }
                 State::Visible if covered && same_warp => write.threads.lanes |= threads.lanes,
                 State::Visible if covered && write.threads.lanes == 0 => write.threads = threads,
                 _ => {}
@@ -81,7 +83,9 @@ impl Proxies {
     /// Checks that a copy by `thread` is ordered after every plain write that it `touches`.
     pub fn check_copy(&self, thread: Threads, touches: impl Fn(&Range<u64>) -> bool) -> Result<(), Fault> {
         self.writes.iter().filter(|write| touches(&write.range)).try_for_each(|write| match write.state {
-            State::Fenced => Fault::undefined_if(write.threads != thread, "a copy follows another thread's write with no barrier"),
+            State::Fenced => {
+                Fault::undefined_if(write.threads != thread, "a copy follows another thread's write with no barrier")
+            }
             State::Visible if write.threads.warp == thread.warp && write.threads.lanes & thread.lanes != 0 => Ok(()),
             _ => Err(Fault::Undefined("a copy follows a plain write with no fence.proxy.async")),
         })
@@ -103,6 +107,9 @@ impl Proxies {
     }
 
     pub fn check_map(&self, map: u64, block: usize) -> Result<(), Fault> {
-        Fault::undefined_if(!self.acquired.contains(&(map, block)), "a tensor map is used with no fence.proxy.tensormap")
+        Fault::undefined_if(
+            !self.acquired.contains(&(map, block)),
+            "a tensor map is used with no fence.proxy.tensormap",
+        )
     }
 }

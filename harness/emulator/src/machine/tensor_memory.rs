@@ -39,11 +39,16 @@ impl TensorMemory {
     fn begin(&mut self, access: Pending) -> Result<(), Fault> {
         Fault::undefined_if(!self.allocations.contains(&access.columns), "an access to unallocated tensor memory")?;
         let conflicts = |other: &Pending| {
-            other.store != access.store && overlap(&other.lanes, &access.lanes) && overlap(&other.columns, &access.columns)
+            other.store != access.store
+                && overlap(&other.lanes, &access.lanes)
+                && overlap(&other.columns, &access.columns)
         };
         Fault::undefined_if(self.pending.iter().any(conflicts), "tensor memory is reused with no tcgen05.wait")?;
         match self.pending.last_mut() {
-            Some(last) if (last.warp, last.store, &last.lanes, last.columns.end) == (access.warp, access.store, &access.lanes, access.columns.start) => {
+            Some(last)
+                if (last.warp, last.store, &last.lanes, last.columns.end)
+                    == (access.warp, access.store, &access.lanes, access.columns.start) =>
+            {
                 last.columns.end = access.columns.end
             }
             _ => self.pending.push(access),
@@ -58,7 +63,11 @@ impl Machine {
         let paired = self.shared.len().is_multiple_of(2);
         let memory = &mut self.tensor_memory[threads.block];
         match effect.action {
-            Action::Allocate { pair: true, .. } | Action::Free { pair: true, .. } | Action::Relinquish { pair: true } if !paired => {
+            Action::Allocate { pair: true, .. }
+            | Action::Free { pair: true, .. }
+            | Action::Relinquish { pair: true }
+                if !paired =>
+            {
                 return Err(Fault::Undefined("cta_group::2 in a block that has no peer"));
             }
             Action::Allocate { exclusive, .. } => {
@@ -76,7 +85,9 @@ impl Machine {
                 Fault::undefined_if(busy, "tensor memory is freed with no tcgen05.wait")?;
             }
             Action::Relinquish { .. } => memory.allocations.relinquish(),
-            Action::TensorWait { store } => memory.pending.retain(|access| (access.warp, access.store) != (threads.warp, store)),
+            Action::TensorWait { store } => {
+                memory.pending.retain(|access| (access.warp, access.store) != (threads.warp, store))
+            }
             Action::TensorStore { shape, repeat, pack } => {
                 let cell = self.locate(threads, shape, repeat, pack, true, values)?;
                 self.assumed.insert_if(pack, Assumption::TmemUnpack);
@@ -93,18 +104,22 @@ impl Machine {
             }
             Action::TensorLoad { shape, repeat, pack, reduction } => {
                 let cell = self.locate(threads, shape, repeat, pack, false, values)?;
-                let (cells, registers) = (&self.tensor_memory[threads.block].cells, &mut self.warps[threads.warp].registers);
+                let (cells, registers) =
+                    (&self.tensor_memory[threads.block].cells, &mut self.warps[threads.warp].registers);
                 let read = |at: usize| cells[at].ok_or(Fault::Undefined("a read of unwritten tensor memory"));
                 let (data, result) = effect.data.split_at((shape.registers() * repeat) as usize);
                 for (&register, q) in data.iter().zip(0..) {
                     for (value, t) in registers[register].iter_mut().zip(0..) {
                         let at = cell(t, q);
-                        *value = if pack { read(at)? & 0xFFFF | read(at + LANES as usize)? << 16 } else { read(at)? }.into();
+                        *value =
+                            if pack { read(at)? & 0xFFFF | read(at + LANES as usize)? << 16 } else { read(at)? }.into();
                     }
                 }
                 if let (Some(reduction), &[result]) = (reduction, result) {
                     registers[result] = std::array::from_fn(|t| {
-                        reduction.fold(data.iter().map(|&register| registers[register][t] as u32), &mut self.assumed).into()
+                        reduction
+                            .fold(data.iter().map(|&register| registers[register][t] as u32), &mut self.assumed)
+                            .into()
                     });
                 }
             }

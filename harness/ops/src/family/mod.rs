@@ -38,7 +38,8 @@ const DEFINITIONS: &[&Definition] = &[
 ];
 
 pub fn families() -> &'static [Family] {
-    static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| DEFINITIONS.iter().enumerate().map(Family::new).collect());
+    static FAMILIES: LazyLock<Vec<Family>> =
+        LazyLock::new(|| DEFINITIONS.iter().enumerate().map(Family::new).collect());
     &FAMILIES
 }
 
@@ -98,19 +99,18 @@ pub struct Family {
 
 impl Family {
     fn new((index, &definition): (usize, &&'static Definition)) -> Family {
-        let retypings: Vec<_> = Retyping::all(definition.pointers, definition.integers).into_iter().map(|r| (r.name(), r)).collect();
-        let flaws = ["none"].into_iter().chain((definition.flaws)()).chain(retypings.iter().map(|(name, _)| name.as_str()));
-        let axes: Vec<_> = (definition.axes)().into_iter().chain([Axis::new("flaw", flaws).pairwise()]).chain(common_axes()).collect();
+        let retypings: Vec<_> =
+            Retyping::all(definition.pointers, definition.integers).into_iter().map(|r| (r.name(), r)).collect();
+        let flaws =
+            ["none"].into_iter().chain((definition.flaws)()).chain(retypings.iter().map(|(name, _)| name.as_str()));
+        let axes: Vec<_> =
+            (definition.axes)().into_iter().chain([Axis::new("flaw", flaws).pairwise()]).chain(common_axes()).collect();
         assert!(axes.len() < MAX_AXES, "{} has too many dimensions", definition.name);
         Family { index, definition, axes, retypings }
     }
 
     pub fn name(&self) -> &'static str {
         self.definition.name
-    }
-
-    pub fn data_sets(&self) -> usize {
-        self.definition.data_sets
     }
 
     /// Each dimension with its values, simplest first.

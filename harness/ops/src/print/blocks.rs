@@ -3,7 +3,7 @@
 use super::Spelling;
 use crate::{
     Program,
-    lang::{Binary, Comparison, Expr, I1, I32, Space, Statement, Type, Value},
+    lang::{Binary, Comparison, Expr, I1, I32, ONE_VECTOR, Space, Statement, Type, Value},
     op::{Call, MlirOp, Op, Piece},
 };
 use nvconform_isa::Source;
@@ -33,7 +33,8 @@ pub fn cast_name(from: Type, to: Type) -> &'static str {
         (Type::Pointer(_), _) => "ptrtoint",
         (_, Type::Pointer(_)) => "inttoptr",
         (Type::Int(from), Type::Int(to)) if from > to => "trunc",
-        _ => "zext",
+        (Type::Int(_), Type::Int(_)) => "zext",
+        _ => "bitcast",
     }
 }
 
@@ -84,7 +85,8 @@ impl<S: Syntax> Walk<'_, S> {
                 Statement::Store { value, pointer, volatile } => self.syntax.store(value, pointer, volatile),
                 Statement::If(condition, ref body) => self.only_if(condition, |walk| walk.body(body)),
                 Statement::Loop { index, start, end, step, ref body } => {
-                    let ([header, inside, latch, after], more, next) = (self.new_blocks(), self.fresh(I1), self.fresh(I32));
+                    let ([header, inside, latch, after], more, next) =
+                        (self.new_blocks(), self.fresh(I1), self.fresh(I32));
                     self.syntax.jump(header, Some(start));
                     self.syntax.header(header, index, start, next, latch);
                     self.syntax.define(more, &Expr::Compare(Comparison::Below, index, end));
@@ -97,13 +99,35 @@ impl<S: Syntax> Walk<'_, S> {
                     self.syntax.jump(header, Some(next));
                     self.syntax.label(after);
                 }
-                Statement::Op(ref op) => match (*self.spellings.next().expect("each op has a spelling"), op.predicate) {
-                    (Spelling::Mlir(mlir), _) => self.syntax.op(mlir, &op.results),
-                    (Spelling::Call(call), Some(predicate)) => self.only_if(predicate, |walk| walk.syntax.call(call, &op.results)),
-                    (Spelling::Call(call), None) => self.syntax.call(call, &op.results),
-                    (Spelling::InlinePtx, _) => self.inline_ptx(op),
+                Statement::Op(ref op) => match *self.spellings.next().expect("each op has a spelling") {
+                    Spelling::Mlir(mlir) => self
+                        .boxing(op, mlir.boxed, |walk, swap, results| walk.syntax.op(&mlir.substituted(swap), results)),
+                    Spelling::Call(call) => self.boxing(op, call.boxed, |walk, swap, results| {
+                        let emit = |walk: &mut Self| walk.syntax.call(&call.substituted(swap), results);
+                        if let Some(predicate) = op.predicate { walk.only_if(predicate, emit) } else { emit(walk) }
+                    }),
+                    Spelling::InlinePtx => self.inline_ptx(op),
                 },
             }
+        }
+    }
+
+    /// Calls `emit` with a vector of one in place of `boxed`, and casts to it before or from it after.
+    fn boxing(
+        &mut self,
+        op: &Op,
+        boxed: Option<Value>,
+        emit: impl FnOnce(&mut Self, &dyn Fn(Value) -> Value, &[Value]),
+    ) {
+        let Some(scalar) = boxed else { return emit(self, &|value| value, &op.results) };
+        let (vector, is_result) = (self.fresh(ONE_VECTOR), op.results.contains(&scalar));
+        let swap = |value| if value == scalar { vector } else { value };
+        if !is_result {
+            self.syntax.define(vector, &Expr::Cast(scalar));
+        }
+        emit(self, &swap, &op.results.iter().copied().map(swap).collect::<Vec<_>>());
+        if is_result {
+            self.syntax.define(scalar, &Expr::Cast(vector));
         }
     }
 

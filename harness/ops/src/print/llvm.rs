@@ -76,7 +76,9 @@ impl Syntax for Llvm {
                 return self.in_place(value, "@arena".into());
             }
             Expr::Special(name) => return self.call(&Call::new(format!("read.ptx.sreg.{name}"), []), &[value]),
-            Expr::Load(pointer, _) => format!("load {}, {}, align {}", ty(value.ty), self.typed(pointer), value.ty.alignment()),
+            Expr::Load(pointer, _) => {
+                format!("load {}, {}, align {}", ty(value.ty), self.typed(pointer), value.ty.alignment())
+            }
             Expr::Binary(operator, a, b) => format!("{operator} {}, {}", self.typed(a), self.name(b)),
             Expr::Compare(comparison, a, b) => format!("icmp {comparison} {}, {}", self.typed(a), self.name(b)),
             Expr::Offset(a, b) => format!("getelementptr i8, {}, {}", self.typed(a), self.typed(b)),
@@ -91,7 +93,8 @@ impl Syntax for Llvm {
     }
 
     fn store(&mut self, value: Value, pointer: Value, volatile: bool) {
-        let (operands, volatile) = (commas([value, pointer], |value| self.typed(value)), if volatile { " volatile" } else { "" });
+        let (operands, volatile) =
+            (commas([value, pointer], |value| self.typed(value)), if volatile { " volatile" } else { "" });
         self.line(format_args!("store{volatile} {operands}, align {}", value.ty.alignment()));
     }
 
@@ -103,7 +106,10 @@ impl Syntax for Llvm {
     fn header(&mut self, block: usize, index: Value, first: Value, next: Value, latch: usize) {
         let (before, first) = (self.block, self.name(first));
         self.label(block);
-        self.line(format_args!("%v{} = phi i32 [ {first}, %b{before} ], [ %v{}, %b{latch} ]", index.number, next.number));
+        self.line(format_args!(
+            "%v{} = phi i32 [ {first}, %b{before} ], [ %v{}, %b{latch} ]",
+            index.number, next.number
+        ));
     }
 
     fn jump(&mut self, block: usize, _: Option<Value>) {
@@ -149,7 +155,10 @@ impl Syntax for Llvm {
         Source {
             layer: Layer::Llvm,
             declarations: self.declarations.into_iter().collect(),
-            body: format!("define ptx_kernel void @{KERNEL}(ptr addrspace(1) %records) {{\nb0:\n{}  ret void\n}}\n", self.text),
+            body: format!(
+                "define ptx_kernel void @{KERNEL}(ptr addrspace(1) %records) {{\nb0:\n{}  ret void\n}}\n",
+                self.text
+            ),
             whole: false,
         }
     }

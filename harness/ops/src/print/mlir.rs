@@ -8,7 +8,8 @@ use crate::{
 use nvconform_isa::{KERNEL, Layer, Probe, Source};
 use std::fmt::{self, Write};
 
-const ARENA: &str = "llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>";
+const ARENA: &str =
+    "llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>";
 
 #[derive(Default)]
 pub struct Mlir {
@@ -49,7 +50,8 @@ fn types(values: &[Value]) -> String {
 }
 
 fn properties(op: &MlirOp, size: impl Fn(&Vec<Value>) -> usize) -> Vec<String> {
-    let segments = || format!("operandSegmentSizes = array<i32: {}>", commas(&op.groups, |group| size(group).to_string()));
+    let segments =
+        || format!("operandSegmentSizes = array<i32: {}>", commas(&op.groups, |group| size(group).to_string()));
     op.properties.iter().cloned().chain(op.segmented.then(segments)).collect()
 }
 
@@ -70,9 +72,11 @@ pub fn call_probe(call: &Call, results: &[Type]) -> Probe {
             Argument::Value(value)
         }
         // The size of a tensor map is the only immediate whose range lacks zero.
-        Argument::Immediate(ty, value) => Argument::Immediate(ty, if value == 128 && call.name.contains("fence") { value } else { 0 }),
+        Argument::Immediate(ty, value) => {
+            Argument::Immediate(ty, if value == 128 && call.name.contains("fence") { value } else { 0 })
+        }
     });
-    let call = Call { name: call.name.clone(), arguments: arguments.collect() };
+    let call = Call { name: call.name.clone(), arguments: arguments.collect(), boxed: None };
     mlir.call(&call, &results.iter().map(|&ty| fresh(ty)).collect::<Vec<_>>());
     Probe::Translates { function: mlir.finish().body }
 }
@@ -97,7 +101,12 @@ impl Mlir {
     fn generic(&mut self, results: &[Value], name: &str, operands: &[Value], properties: &str) {
         let assign = if results.is_empty() { String::new() } else { format!("{} = ", names(results)) };
         let properties = if properties.is_empty() { String::new() } else { format!(" <{{{properties}}}>") };
-        self.line(format_args!("{assign}\"{name}\"({}){properties} : ({}) -> ({})", names(operands), types(operands), types(results)));
+        self.line(format_args!(
+            "{assign}\"{name}\"({}){properties} : ({}) -> ({})",
+            names(operands),
+            types(operands),
+            types(results)
+        ));
     }
 }
 
@@ -112,20 +121,34 @@ impl Syntax for Mlir {
                 self.line(format_args!("{v} = llvm.mlir.addressof @arena : {ty}"));
             }
             Expr::Special(name) => self.line(format_args!("{v} = nvvm.read.ptx.sreg.{name} : i32")),
-            Expr::Load(pointer, _) => self.generic(&[value], "llvm.load", &[pointer], &format!("alignment = {} : i64", value.ty.alignment())),
+            Expr::Load(pointer, _) => {
+                self.generic(&[value], "llvm.load", &[pointer], &format!("alignment = {} : i64", value.ty.alignment()))
+            }
             Expr::Binary(operator, a, b) => self.line(format_args!("{v} = llvm.{operator} {}, {} : {ty}", V(a), V(b))),
-            Expr::Compare(comparison, a, b) => self.line(format_args!("{v} = llvm.icmp \"{comparison}\" {}, {} : {}", V(a), V(b), Ty(a.ty))),
-            Expr::Offset(a, b) => self.line(format_args!("{v} = llvm.getelementptr {}[{}] : ({ty}, i32) -> {ty}, i8", V(a), V(b))),
-            Expr::Cast(a) => self.line(format_args!("{v} = llvm.{} {} : {} to {ty}", cast_name(a.ty, value.ty), V(a), Ty(a.ty))),
+            Expr::Compare(comparison, a, b) => {
+                self.line(format_args!("{v} = llvm.icmp \"{comparison}\" {}, {} : {}", V(a), V(b), Ty(a.ty)))
+            }
+            Expr::Offset(a, b) => {
+                self.line(format_args!("{v} = llvm.getelementptr {}[{}] : ({ty}, i32) -> {ty}, i8", V(a), V(b)))
+            }
+            Expr::Cast(a) => {
+                self.line(format_args!("{v} = llvm.{} {} : {} to {ty}", cast_name(a.ty, value.ty), V(a), Ty(a.ty)))
+            }
         }
     }
 
     fn field(&mut self, value: Value, pointer: Value, offset: u32) {
-        self.line(format_args!("{} = llvm.getelementptr {}[{offset}] : ({2}) -> {2}, i8", V(value), V(pointer), Ty(value.ty)));
+        self.line(format_args!(
+            "{} = llvm.getelementptr {}[{offset}] : ({2}) -> {2}, i8",
+            V(value),
+            V(pointer),
+            Ty(value.ty)
+        ));
     }
 
     fn store(&mut self, value: Value, pointer: Value, volatile: bool) {
-        let properties = format!("alignment = {} : i64{}", value.ty.alignment(), if volatile { ", volatile_" } else { "" });
+        let properties =
+            format!("alignment = {} : i64{}", value.ty.alignment(), if volatile { ", volatile_" } else { "" });
         self.generic(&[], "llvm.store", &[value, pointer], &properties);
     }
 
@@ -184,7 +207,9 @@ impl Syntax for Mlir {
         Source {
             layer: Layer::Mlir,
             declarations: self.uses_arena.then(|| ARENA.into()).into_iter().collect(),
-            body: format!("llvm.func ptx_kernelcc @{KERNEL}(%v{parameter}: !llvm.ptr<1>) {{\n{text}  llvm.return\n}}\n"),
+            body: format!(
+                "llvm.func ptx_kernelcc @{KERNEL}(%v{parameter}: !llvm.ptr<1>) {{\n{text}  llvm.return\n}}\n"
+            ),
             whole: false,
         }
     }

@@ -9,7 +9,7 @@ pub use ptx::scaffolding_at;
 
 use crate::{
     Program, Route,
-    lang::Type,
+    lang::{ONE_VECTOR, Value},
     op::{Call, MlirOp, Op},
 };
 use nvconform_isa::{Layer, Probe, Source, Support};
@@ -31,22 +31,26 @@ enum Spelling<'a> {
     InlinePtx,
 }
 
-fn call_probe(call: &Call, results: &[Type], layer: Layer) -> Probe {
+fn call_probe(call: &Call, results: &[Value], layer: Layer) -> Probe {
+    let swap = |value: Value| if call.boxed == Some(value) { Value { ty: ONE_VECTOR, ..value } } else { value };
+    let (call, results) = (call.substituted(swap), results.iter().map(|&result| swap(result).ty).collect::<Vec<_>>());
     match layer {
-        Layer::Llvm => llvm::probe(call, results),
-        _ => mlir::call_probe(call, results),
+        Layer::Llvm => llvm::probe(&call, &results),
+        _ => mlir::call_probe(&call, &results),
     }
 }
 
 /// Asks `support` about every spelling, and takes the first that works.
 fn spell<'a>(op: &'a Op, route: Route, support: &mut dyn FnMut(Probe) -> Support) -> Result<Spelling<'a>, Unspellable> {
-    let results: Vec<_> = op.results.iter().map(|result| result.ty).collect();
     let mut found = Vec::new();
     // Scaffolding uses MLIR ops only after lowering: some have no direct translation.
     if route == Route::Inline || (op.subject && route == Route::Mlir) {
         for candidate in &op.mlir {
             let mut present = |probe| support(probe) == Support::Present;
-            let required = candidate.requires.as_ref().map(|calls| calls.iter().filter(|call| present(mlir::call_probe(call, &results))).count());
+            let required = candidate
+                .requires
+                .as_ref()
+                .map(|calls| calls.iter().filter(|call| present(call_probe(call, &op.results, Layer::Mlir))).count());
             if present(mlir::op_probe(candidate)) && required != Some(0) {
                 found.push(Spelling::Mlir(candidate));
             }
@@ -54,7 +58,7 @@ fn spell<'a>(op: &'a Op, route: Route, support: &mut dyn FnMut(Probe) -> Support
     }
     if !op.subject || route.spelling() == Layer::Llvm {
         let wanted = if op.subject && route == Route::Legacy { Support::Upgraded } else { Support::Present };
-        let calls = op.calls.iter().filter(|call| support(call_probe(call, &results, route.layer())) == wanted);
+        let calls = op.calls.iter().filter(|call| support(call_probe(call, &op.results, route.layer())) == wanted);
         found.extend(calls.map(Spelling::Call));
     }
     found.first().copied().or((!op.subject).then_some(Spelling::InlinePtx)).ok_or(Unspellable)
@@ -72,8 +76,10 @@ impl Program {
     }
 
     pub fn print(&self, route: Route, mut support: impl FnMut(Probe) -> Support) -> Result<Printed, Unspellable> {
-        let spellings = self.ops().into_iter().map(|op| spell(op, route, &mut support)).collect::<Result<Vec<_>, _>>()?;
-        let limit = spellings.iter().find_map(|spelling| if let Spelling::Mlir(op) = spelling { op.limit } else { None });
+        let spellings =
+            self.ops().into_iter().map(|op| spell(op, route, &mut support)).collect::<Result<Vec<_>, _>>()?;
+        let limit =
+            spellings.iter().find_map(|spelling| if let Spelling::Mlir(op) = spelling { op.limit } else { None });
         let source = match route.layer() {
             Layer::Llvm => blocks::print(self, &spellings, llvm::Llvm::default()),
             _ => blocks::print(self, &spellings, mlir::Mlir::default()),

@@ -76,7 +76,9 @@ impl Printer<'_> {
             let label = self.labels;
             match *statement {
                 Statement::Let(value, ref expr) => self.define(value, expr),
-                Statement::Store { value, pointer, volatile } => self.access(if volatile { "st.volatile" } else { "st" }, value, pointer, 0),
+                Statement::Store { value, pointer, volatile } => {
+                    self.access(if volatile { "st.volatile" } else { "st" }, value, pointer, 0)
+                }
                 Statement::If(condition, ref body) => {
                     self.line(format_args!("@!{} bra after{label}", R(condition)));
                     self.body(body);
@@ -114,7 +116,11 @@ impl Printer<'_> {
                 },
             };
         }
-        let name = op.calls.first().map(|call| call.name.as_str()).or(op.ptx.split_whitespace().find(|word| word.contains('.') && !word.starts_with('.')));
+        let name = op
+            .calls
+            .first()
+            .map(|call| call.name.as_str())
+            .or(op.ptx.split_whitespace().find(|word| word.contains('.') && !word.starts_with('.')));
         _ = match op.subject {
             true => writeln!(self.text, " // under test"),
             false => writeln!(self.text, "{SCAFFOLDING}{}", name.unwrap_or_default()),
@@ -135,7 +141,9 @@ impl Printer<'_> {
         match value.ty {
             Type::Vector { length, .. } => {
                 let width = length.min(4);
-                (0..length).step_by(4).for_each(|i| piece(format!(".v{width}.b32"), elements(value.number, i..i + width), 4 * i));
+                (0..length)
+                    .step_by(4)
+                    .for_each(|i| piece(format!(".v{width}.b32"), elements(value.number, i..i + width), 4 * i));
             }
             ty => piece(format!(".b{}", bits(ty)), R(value).to_string(), 0),
         }
@@ -146,7 +154,9 @@ impl Printer<'_> {
         let (v, n) = (R(value), bits(value.ty));
         match *expr {
             Expr::Constant(constant) if value.ty == I1 => self.line(format_args!("setp.ne.u32 {v}, {constant}, 0")),
-            Expr::Constant(constant) => self.line(format_args!("mov.b{n} {v}, {:#x}", constant as u64 & u64::MAX >> (64 - n))),
+            Expr::Constant(constant) => {
+                self.line(format_args!("mov.b{n} {v}, {:#x}", constant as u64 & u64::MAX >> (64 - n)))
+            }
             Expr::Records => self.line(format_args!("ld.param.u64 {v}, [{KERNEL}_param_0]")),
             Expr::Arena => self.line(format_args!("mov.u32 {v}, arena")),
             Expr::Special(name) => self.line(format_args!("mov.u32 {v}, %{name}")),

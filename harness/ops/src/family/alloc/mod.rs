@@ -20,7 +20,14 @@ use nvconform_isa::{
 
 pub const ALLOC: Definition = Definition {
     name: "tcgen05.alloc",
-    axes: || vec![Axis::of::<Step>("op"), Axis::new("group", 1..=2), Axis::flag("exclusive"), Axis::new("space", [Space::Shared, Space::Generic])],
+    axes: || {
+        vec![
+            Axis::of::<Step>("op"),
+            Axis::new("group", 1..=2),
+            Axis::flag("exclusive"),
+            Axis::new("space", [Space::Shared, Space::Generic]),
+        ]
+    },
     flaws: Vec::new,
     pointers: &[("slot", &[Space::Shared, Space::Generic]), ("address", &[Space::Tensor])],
     integers: &["columns"],
@@ -57,7 +64,8 @@ impl Allocation {
     /// The op with each spelling of its group.
     fn spelled(&self, op: Op, name: &'static str, operands: &[Value]) -> Op {
         ["cta_group", "tcgen05_group"].into_iter().fold(op, |op, kind| {
-            let mlir = MlirOp::new(name, operands.iter().copied()).with(format!("group = #nvvm.{kind}<cta_{}>", self.group));
+            let mlir =
+                MlirOp::new(name, operands.iter().copied()).with(format!("group = #nvvm.{kind}<cta_{}>", self.group));
             op.mlir(mlir.with_if(self.exclusive, "isExclusive = true"))
         })
     }
@@ -70,20 +78,30 @@ impl Allocation {
         let (shared, group) = (self.space == Space::Shared, self.group);
         let op = Op::new(format!("{}{}.b32 [{slot}], {columns};", self.opcode("alloc"), when(shared, ".shared::cta")));
         self.spelled(op, "nvvm.tcgen05.alloc", &[slot, columns])
-            .call(Call::new(format!("tcgen05.alloc.cg{group}.p{}", self.space.number()), [slot, columns]).flag(self.exclusive))
-            .call_if(!self.exclusive, Call::new(format!("tcgen05.alloc{}.cg{group}", when(shared, ".shared")), [slot, columns]))
+            .call(
+                Call::new(format!("tcgen05.alloc.cg{group}.p{}", self.space.number()), [slot, columns])
+                    .flag(self.exclusive),
+            )
+            .call_if(
+                !self.exclusive,
+                Call::new(format!("tcgen05.alloc{}.cg{group}", when(shared, ".shared")), [slot, columns]),
+            )
     }
 
     pub fn dealloc(&self, address: Value, columns: Value) -> Op {
         let call = Call::new(format!("tcgen05.dealloc.cg{}", self.group), [address, columns]);
         let op = Op::new(format!("{}.b32 {address}, {columns};", self.opcode("dealloc")));
-        self.spelled(op, "nvvm.tcgen05.dealloc", &[address, columns]).call(call.clone().flag(self.exclusive)).call_if(!self.exclusive, call)
+        self.spelled(op, "nvvm.tcgen05.dealloc", &[address, columns])
+            .call(call.clone().flag(self.exclusive))
+            .call_if(!self.exclusive, call)
     }
 
     fn relinquish(&self) -> Op {
         let plain = Allocation { exclusive: false, ..*self };
         let op = Op::new(format!("{};", plain.opcode("relinquish_alloc_permit")));
-        plain.spelled(op, "nvvm.tcgen05.relinquish_alloc_permit", &[]).call(Call::new(format!("tcgen05.relinq.alloc.permit.cg{}", self.group), []))
+        plain
+            .spelled(op, "nvvm.tcgen05.relinquish_alloc_permit", &[])
+            .call(Call::new(format!("tcgen05.relinq.alloc.permit.cg{}", self.group), []))
     }
 
     /// Allocates, proves that the last column is there, and frees.

@@ -25,10 +25,20 @@ pub const BULK: Definition = Definition {
     name: "tma.bulk",
     axes: || {
         let operators = ["none"].into_iter().chain(Reduction::ALL.iter().map(|operator| operator.name()));
-        vec![Axis::of::<Way>("way"), Axis::new("op", operators), Axis::new("type", ELEMENTS), Axis::flag("hint"), Axis::flag("mask")]
+        vec![
+            Axis::of::<Way>("way"),
+            Axis::new("op", operators),
+            Axis::new("type", ELEMENTS),
+            Axis::flag("hint"),
+            Axis::flag("mask"),
+        ]
     },
     flaws: Vec::new,
-    pointers: &[("global", &[Space::Global]), ("shared", &[Space::Shared, Space::Cluster]), ("barrier", &[Space::Shared])],
+    pointers: &[
+        ("global", &[Space::Global]),
+        ("shared", &[Space::Shared, Space::Cluster]),
+        ("barrier", &[Space::Shared]),
+    ],
     integers: &["bytes", "hint", "mask"],
     form: Bulk::read,
     data_sets: 16,
@@ -78,15 +88,22 @@ impl Bulk {
             (Reduction::Add, element @ (F16 | Bf16)) => format!(".add.noftz.{element}"),
             (_, element) => format!(".{operator}.{element}"),
         });
-        let (reduce, hint, mask) = (when(self.reduction.is_some(), ".reduce"), when(self.hint, ".L2::cache_hint"), when(self.mask, mask));
+        let (reduce, hint, mask) =
+            (when(self.reduction.is_some(), ".reduce"), when(self.hint, ".L2::cache_hint"), when(self.mask, mask));
         format!("cp{reduce}.async.bulk.{spaces}.{completion}{mask}{hint}{operation}")
     }
 
     fn outgoing(&self, b: &mut Builder, global: Value, shared: Value, bytes: Value) -> Op {
         let (hint, mask) = (tensor::hint(b, self.hint), self.mask.then(|| b.integer("mask", I16, 0x0FF1, |_| true)));
         let opcode = self.opcode("global.shared::cta", "bulk_group", ".cp_mask");
-        let mlir = MlirOp::segmented("nvvm.cp.async.bulk.global.shared.cta", &[&[global], &[shared], &[bytes], hint.as_slice(), mask.as_slice()]);
-        let call = Call::new(format!("cp.async.bulk.shared.cta.to.global{}", when(self.mask, ".bytemask")), [global, shared, bytes]);
+        let mlir = MlirOp::segmented(
+            "nvvm.cp.async.bulk.global.shared.cta",
+            &[&[global], &[shared], &[bytes], hint.as_slice(), mask.as_slice()],
+        );
+        let call = Call::new(
+            format!("cp.async.bulk.shared.cta.to.global{}", when(self.mask, ".bytemask")),
+            [global, shared, bytes],
+        );
         Op::new(format!("{opcode} [{global}], [{shared}], {bytes}{};", trailing(&[hint, mask])))
             .mlir_if(self.reduction.is_none(), mlir)
             .call_if(self.reduction.is_none(), call.optional(hint, I64).flag(self.hint).values(mask))
@@ -100,8 +117,10 @@ impl Bulk {
         let spaces = if cluster { "shared::cluster.global" } else { "shared::cta.global" };
         let opcode = self.opcode(spaces, "mbarrier::complete_tx::bytes", ".multicast::cluster");
         let op = Op::new(format!("{opcode} [{to}], [{global}], {bytes}, [{barrier}]{};", trailing(&[mask, hint])));
-        let mlir = MlirOp::segmented(INCOMING, &[&[to], &[global], &[barrier], &[bytes], mask.as_slice(), hint.as_slice()]);
-        let call = |name: &str| Call::new(format!("cp.async.bulk.global.to.shared.{name}"), [to, barrier, global, bytes]);
+        let mlir =
+            MlirOp::segmented(INCOMING, &[&[to], &[global], &[barrier], &[bytes], mask.as_slice(), hint.as_slice()]);
+        let call =
+            |name: &str| Call::new(format!("cp.async.bulk.global.to.shared.{name}"), [to, barrier, global, bytes]);
         if cluster {
             let call = |name| call(name).optional(mask, I16).optional(hint, I64).flag(self.mask).flag(self.hint);
             return op.mlir(mlir).call(call("cluster.i16").number(0)).call(call("cluster"));
@@ -120,8 +139,14 @@ impl Bulk {
         let (source, barrier) = (b.operand("shared", source), b.operand("barrier", barrier));
         let opcode = self.opcode("shared::cluster.shared::cta", "mbarrier::complete_tx::bytes", "");
         Op::new(format!("{opcode} [{to}], [{source}], {bytes}, [{barrier}];"))
-            .mlir_if(self.reduction.is_none(), MlirOp::new("nvvm.cp.async.bulk.shared.cluster.shared.cta", [to, source, barrier, bytes]))
-            .call_if(self.reduction.is_none(), Call::new("cp.async.bulk.shared.cta.to.cluster", [to, barrier, source, bytes]))
+            .mlir_if(
+                self.reduction.is_none(),
+                MlirOp::new("nvvm.cp.async.bulk.shared.cluster.shared.cta", [to, source, barrier, bytes]),
+            )
+            .call_if(
+                self.reduction.is_none(),
+                Call::new("cp.async.bulk.shared.cta.to.cluster", [to, barrier, source, bytes]),
+            )
     }
 }
 
@@ -129,15 +154,24 @@ impl Form for Bulk {
     fn names(&self) -> (Option<&'static str>, &'static str) {
         match (self.reduction, self.way) {
             (Some(_), _) => (None, "cp.reduce.async.bulk"),
-            (_, Way::ToGlobal) => (Some("nvvm.cp.async.bulk.global.shared.cta"), "llvm.nvvm.cp.async.bulk.shared.cta.to.global"),
-            (_, Way::Across) => (Some("nvvm.cp.async.bulk.shared.cluster.shared.cta"), "llvm.nvvm.cp.async.bulk.shared.cta.to.cluster"),
+            (_, Way::ToGlobal) => {
+                (Some("nvvm.cp.async.bulk.global.shared.cta"), "llvm.nvvm.cp.async.bulk.shared.cta.to.global")
+            }
+            (_, Way::Across) => {
+                (Some("nvvm.cp.async.bulk.shared.cluster.shared.cta"), "llvm.nvvm.cp.async.bulk.shared.cta.to.cluster")
+            }
             _ => (Some(INCOMING), "llvm.nvvm.cp.async.bulk.global.to.shared"),
         }
     }
 
     fn rules(&self) -> Rules {
-        let needs = [(true, Feature::Bulk), (self.way == Way::ToCta, Feature::LoadToCta), (self.way == Way::ToGlobal && self.mask, Feature::ByteMask)];
-        Rules::needing(&needs, &[]).broken((self.way == Way::ToCta && self.mask).then(|| Broken::in_mlir("a multicast to shared::cta")))
+        let needs = [
+            (true, Feature::Bulk),
+            (self.way == Way::ToCta, Feature::LoadToCta),
+            (self.way == Way::ToGlobal && self.mask, Feature::ByteMask),
+        ];
+        Rules::needing(&needs, &[])
+            .broken((self.way == Way::ToCta && self.mask).then(|| Broken::in_mlir("a multicast to shared::cta")))
     }
 
     fn has_operand(&self, name: &str) -> bool {
@@ -166,7 +200,11 @@ impl Form for Bulk {
                 let (global, shared, bytes) = operands(b);
                 let source = b.operand("shared", shared);
                 let op = self.outgoing(b, global, source, bytes);
-                b.exercise(Beside { source: Some(shared), destination: Some(global) }, |b| b.subject(op.clone()), Builder::finish_stores);
+                b.exercise(
+                    Beside { source: Some(shared), destination: Some(global) },
+                    |b| b.subject(op.clone()),
+                    Builder::finish_stores,
+                );
             });
         }
         let barrier = b.mbarrier();
@@ -197,9 +235,9 @@ impl Form for Bulk {
         s.hint(self.hint);
         let receivers = match (self.way, self.mask) {
             (Way::ToGlobal, true) => {
-s.operand("mask", 0..=0xFFFF);
-return;
-}
+                s.operand("mask", 0..=0xFFFF);
+                return;
+            }
             (Way::ToGlobal, false) => return,
             (Way::Across, _) => 2,
             (_, true) => s.operand("mask", 1..=3) as u32,

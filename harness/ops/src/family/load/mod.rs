@@ -21,12 +21,20 @@ const NAME: &str = "nvvm.cp.async.bulk.tensor.shared.cluster.global";
 pub const LOAD: Definition = Definition {
     name: "tma.load",
     axes: || {
-        let own = [Axis::new("to", [Space::Cluster, Space::Shared].map(destination_name)), Axis::flag("multicast"), Axis::of::<Group>("group")];
-        let paired = [Axis::of::<Override>("override").pairwise(), Axis::of::<Predicate>("predicate").pairwise()];
-        TensorCopy::axes(Direction::Load).into_iter().chain(own).chain(paired).collect()
+        let own = [
+            Axis::new("to", [Space::Cluster, Space::Shared].map(destination_name)),
+            Axis::flag("multicast"),
+            Axis::of::<Group>("group"),
+        ];
+        let last = [Axis::of::<Override>("override"), Axis::predicate()];
+        TensorCopy::axes(Direction::Load).into_iter().chain(own).chain(last).collect()
     },
     flaws: || [names_of(Flaw::OF_LOADS), names_of(LoadFlaw::ALL)].concat(),
-    pointers: &[("destination", &[Space::Shared, Space::Cluster]), ("map", &[Space::Generic]), ("barrier", &[Space::Shared])],
+    pointers: &[
+        ("destination", &[Space::Shared, Space::Cluster]),
+        ("map", &[Space::Generic]),
+        ("barrier", &[Space::Shared]),
+    ],
     integers: &["coordinate", "offset", "mask", "hint"],
     form: Load::read,
     data_sets: 16,
@@ -90,9 +98,10 @@ impl Load {
             flaw: choices.get("flaw"),
         };
         let has_group = load.cluster || load.flaw.is_none_or(|flaw| flaw == LoadFlaw::OtherDestination);
-        // Overrides have no MLIR op to be wrong in.
+        // Overrides have no MLIR op to be wrong in, or to carry a predicate.
         let most = usize::from(load.copy.overrides == Override::None);
-        (has_group && load.faults().count() <= most).then(|| Box::new(load) as _)
+        let has_predicate = most == 1 || load.predicate == Predicate::None;
+        (has_group && has_predicate && load.faults().count() <= most).then(|| Box::new(load) as _)
     }
 
     fn faults(&self) -> impl Iterator<Item = Broken> {
@@ -108,7 +117,8 @@ impl Load {
         let (copy, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.mode_words());
         let in_cluster = self.cluster != (self.flaw == Some(LoadFlaw::OtherDestination));
         let cast = if in_cluster { b.to_space(destination, Space::Cluster) } else { destination };
-        let (to, narrow, barrier) = (b.operand("destination", cast), b.operand("destination", destination), b.operand("barrier", barrier));
+        let (to, narrow, barrier) =
+            (b.operand("destination", cast), b.operand("destination", destination), b.operand("barrier", barrier));
         // With overrides the mask has 32 bits.
         let overridden = copy.carried() != Override::None;
         let mask_type = if overridden { I32 } else { I16 };
@@ -130,7 +140,11 @@ impl Load {
 
         let mlir = |to: Value| {
             let optional = [mask.as_slice(), tensor.hint.as_slice(), predicate.as_slice()];
-            MlirOp::segmented(NAME, &[&[&[to][..], &[tensor.map], &tensor.coordinates, &[barrier], &tensor.offsets][..], &optional].concat())
+            MlirOp::segmented(
+                NAME,
+                &[&[&[to][..], &[tensor.map], &tensor.coordinates, &[barrier], &tensor.offsets][..], &optional]
+                    .concat(),
+            )
         };
         let classic = self.cluster && copy.mode <= Mode::Im2col;
         let grouped = self.group != Group::None;
@@ -138,9 +152,13 @@ impl Load {
             .with(format!("mode = #nvvm.tma_load_mode<{mlir_mode}>"))
             .with(format!("isCTAOnly = {}", !self.cluster))
             .with_if(grouped, format!("group = #nvvm.cta_group<cta_{}>", self.group))
-            .limited_if((predicate.is_some() && !classic) || (grouped && !self.cluster), "the op has no such predicate or cta_group");
+            .limited_if(
+                (predicate.is_some() && !classic) || (grouped && !self.cluster),
+                "the op has no such predicate or cta_group",
+            );
         // Before it had a mode, the op told im2col from tile by its offsets, so without them it is a valid tile load.
-        let without_mode = classic && !grouped && self.flaw.is_none() && (copy.mode == Mode::Im2col) != tensor.offsets.is_empty();
+        let without_mode =
+            classic && !grouped && self.flaw.is_none() && (copy.mode == Mode::Im2col) != tensor.offsets.is_empty();
         let op = op.mlir_if(!overridden, current).mlir_if(!overridden && without_mode, mlir(narrow)).under(predicate);
 
         let call = |stem: &str, suffix: &str, to: Value| {
@@ -156,7 +174,13 @@ impl Load {
             Some(LoadFlaw::GroupNegative) => -1,
             _ => self.group as i64,
         };
-        let call = |suffix, to| call("g2s", suffix, to).optional(mask, mask_type).optional(tensor.hint, I64).flag(self.multicast).flag(copy.hint);
+        let call = |suffix, to| {
+            call("g2s", suffix, to)
+                .optional(mask, mask_type)
+                .optional(tensor.hint, I64)
+                .flag(self.multicast)
+                .flag(copy.hint)
+        };
         op.call(call(when(!overridden, ".i16"), to).number(group).number(0))
             .call_if(!overridden, call("", to).number(group))
             .call_if(!overridden && classic && group == 0, call("", narrow))
@@ -203,7 +227,8 @@ impl Form for Load {
             let op = self.op(b, &tensor, Receiver { destination, barrier });
             b.acquire_map(tensor.map);
             // With a peer, this block's barrier does not tell when the whole copy is over.
-            let beside = (b.blocks() == 1).then(|| Beside { source: Some(b.global("touched", Space::Global)), destination: Some(destination) });
+            let beside = (b.blocks() == 1)
+                .then(|| Beside { source: Some(b.global("touched", Space::Global)), destination: Some(destination) });
             b.exercise(beside.unwrap_or_default(), |b| b.subject(op.clone()), wait);
         });
     }
@@ -219,6 +244,7 @@ impl Form for Load {
     }
 
     fn twin(&self) -> Option<Box<dyn Form>> {
-        (self.copy.carried() != Override::None).then(|| Box::new(Load { copy: TensorCopy { twin: true, ..self.copy }, ..*self }) as _)
+        (self.copy.carried() != Override::None)
+            .then(|| Box::new(Load { copy: TensorCopy { twin: true, ..self.copy }, ..*self }) as _)
     }
 }

@@ -29,7 +29,14 @@ pub const PIPELINE: Definition = Definition {
     name: "tma.pipeline",
     axes: || {
         let outputs = Axis::new("output", ["store", "add", "max", "xor"]);
-        vec![Axis::flag("edit"), Axis::flag("load"), Axis::flag("compute"), outputs, Axis::new("buffers", 1..=2), Axis::new("rank", 1..=3).pairwise()]
+        vec![
+            Axis::flag("edit"),
+            Axis::flag("load"),
+            Axis::flag("compute"),
+            outputs,
+            Axis::new("buffers", 1..=2),
+            Axis::new("rank", 1..=3).pairwise(),
+        ]
     },
     flaws: Vec::new,
     pointers: &[],
@@ -62,7 +69,8 @@ impl Pipeline {
 
     /// Moves box number `index`.
     fn step(&self, b: &mut Builder, index: Value, barrier: Option<Value>, out: &TensorOperands, source_map: Value) {
-        let (parity, pitch, advance, first) = (b.by_constant(Binary::And, index, 1), b.setting("pitch", I32), b.setting("advance", I32), b.shared());
+        let (parity, pitch, advance, first) =
+            (b.by_constant(Binary::And, index, 1), b.setting("pitch", I32), b.setting("advance", I32), b.shared());
         let skipped = b.binary(Binary::Mul, parity, pitch);
         let buffer = if self.buffers == 2 { b.offset(first, skipped) } else { first };
         let mut out = out.clone();
@@ -76,7 +84,11 @@ impl Pipeline {
         if let (Some(load), Some(barrier)) = (self.load, barrier) {
             b.leader(|b| {
                 b.expect_bytes(barrier);
-                let op = load.op(b, &TensorOperands { map: source_map, ..out.clone() }, Receiver { destination: buffer, barrier });
+                let op = load.op(
+                    b,
+                    &TensorOperands { map: source_map, ..out.clone() },
+                    Receiver { destination: buffer, barrier },
+                );
                 b.subject(op);
             });
             b.wait_for(barrier, parity);
@@ -115,7 +127,10 @@ impl Form for Pipeline {
     fn parts(&self) -> Vec<String> {
         let rank = self.store.copy().rank;
         let output = self.reduction.map_or("tma.store:".into(), |operator| format!("tma.reduce:op={operator},"));
-        let others = [self.load.map(|_| format!("tma.load:rank={rank}")), self.edit.then(|| "tma.tensormap:field=global_address".into())];
+        let others = [
+            self.load.map(|_| format!("tma.load:rank={rank}")),
+            self.edit.then(|| "tma.tensormap:field=global_address".into()),
+        ];
         others.into_iter().flatten().chain([format!("{output}rank={rank}")]).collect()
     }
 
@@ -142,10 +157,17 @@ impl Form for Pipeline {
         let elements = if self.reduction.is_some() { self.store.elements() } else { &Element::ALL[..13] };
         // A swizzle that only one direction has would not serve both.
         let swizzle = s.draw.pick("swizzle", 1, &Swizzle::ALL[..4], |_| true);
-        let wishes = Wishes { elements, swizzle: Some(swizzle), interleave: Some(Interleave::None), boxes: MOST_BOXES, ..Wishes::ANY };
+        let wishes = Wishes {
+            elements,
+            swizzle: Some(swizzle),
+            interleave: Some(Interleave::None),
+            boxes: MOST_BOXES,
+            ..Wishes::ANY
+        };
         let placed = self.store.copy().draw(s, wishes);
         let (map, boxes) = (placed.map, s.operand("boxes", Span::multiples(1, 1..=MOST_BOXES)));
-        let [destination, source] = [Role::Tensor, Role::Staging].map(|role| s.buffer(Buffer::dense(role, map.extent(), placed.fill)));
+        let [destination, source] =
+            [Role::Tensor, Role::Staging].map(|role| s.buffer(Buffer::dense(role, map.extent(), placed.fill)));
         s.point("new", destination);
         s.map(map, if self.edit { source } else { destination });
         s.map(map, source);

@@ -23,7 +23,7 @@ use nvconform_isa::{
 pub const PREFETCH: Definition = Definition {
     name: "tma.prefetch",
     axes: || {
-        let last = [Axis::of::<Override>("override"), Axis::of::<Predicate>("predicate")];
+        let last = [Axis::of::<Override>("override"), Axis::predicate()];
         [Axis::of::<What>("what")].into_iter().chain(TensorCopy::axes(Direction::Load)).chain(last).collect()
     },
     flaws: || names_of(Flaw::OF_LOADS),
@@ -49,7 +49,8 @@ struct Prefetch {
 
 impl Prefetch {
     fn read(choices: Choices) -> Option<Box<dyn Form>> {
-        let (what, copy, predicate) = (choices.get("what")?, TensorCopy::read(choices, Direction::Load)?, choices.get("predicate")?);
+        let (what, copy, predicate) =
+            (choices.get("what")?, TensorCopy::read(choices, Direction::Load)?, choices.get("predicate")?);
         let plain = copy.rank == 1 && copy.overrides == Override::None && copy.flaw.is_none();
         let exists = match what {
             What::Tensor => predicate == Predicate::None && (copy.overrides == Override::None || copy.flaw.is_none()),
@@ -62,11 +63,15 @@ impl Prefetch {
     fn of_tensor(&self, b: &mut Builder) -> Op {
         let (copy, tensor, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.operands(b, 0), self.copy.mode_words());
         b.acquire_map(tensor.map);
-        let mlir = MlirOp::segmented("nvvm.cp.async.bulk.tensor.prefetch", &[&[tensor.map], &tensor.coordinates, &tensor.offsets, tensor.hint.as_slice()]);
+        let mlir = MlirOp::segmented(
+            "nvvm.cp.async.bulk.tensor.prefetch",
+            &[&[tensor.map], &tensor.coordinates, &tensor.offsets, tensor.hint.as_slice()],
+        );
         // Before it had a mode, the op told im2col from tile by its offsets.
         let without_mode = copy.mode <= Mode::Im2col && (copy.mode == Mode::Im2col) != tensor.offsets.is_empty();
         let call = Call::new(format!("cp.async.bulk.tensor.prefetch.{}", copy.intrinsic_suffix()), tensor.in_order());
-        let (qualifiers, operands) = (copy.last_qualifiers(), [tensor.bracket(), tensor.trailing_offsets(), trailing(&[tensor.hint])].concat());
+        let (qualifiers, operands) =
+            (copy.last_qualifiers(), [tensor.bracket(), tensor.trailing_offsets(), trailing(&[tensor.hint])].concat());
         Op::new(format!("cp.async.bulk.prefetch.tensor.{}d.L2.global.{ptx_mode}{qualifiers} {operands};", copy.rank))
             .mlir_if(tensor.address.is_none(), mlir.clone().with(format!("mode = #nvvm.tma_load_mode<{mlir_mode}>")))
             .mlir_if(tensor.address.is_none() && without_mode, mlir)
@@ -75,10 +80,15 @@ impl Prefetch {
 
     fn of_bytes(&self, b: &mut Builder) -> Op {
         let source = b.global("source", Space::Global);
-        let (source, bytes, hint) = (b.operand("source", source), b.integer("bytes", I32, 48, |_| false), tensor::hint(b, self.copy.hint));
-        Op::new(format!("cp.async.bulk.prefetch.L2.global{} [{source}], {bytes}{};", when(self.copy.hint, ".L2::cache_hint"), trailing(&[hint])))
-            .mlir(MlirOp::new("nvvm.cp.async.bulk.prefetch", [source, bytes].into_iter().chain(hint)))
-            .call(Call::new("cp.async.bulk.prefetch.L2", [source, bytes]).optional(hint, I64).flag(self.copy.hint))
+        let (source, bytes, hint) =
+            (b.operand("source", source), b.integer("bytes", I32, 48, |_| false), tensor::hint(b, self.copy.hint));
+        Op::new(format!(
+            "cp.async.bulk.prefetch.L2.global{} [{source}], {bytes}{};",
+            when(self.copy.hint, ".L2::cache_hint"),
+            trailing(&[hint])
+        ))
+        .mlir(MlirOp::new("nvvm.cp.async.bulk.prefetch", [source, bytes].into_iter().chain(hint)))
+        .call(Call::new("cp.async.bulk.prefetch.L2", [source, bytes]).optional(hint, I64).flag(self.copy.hint))
     }
 
     fn of_map(&self, b: &mut Builder) -> Op {
@@ -106,7 +116,11 @@ impl Form for Prefetch {
     }
 
     fn rules(&self) -> Rules {
-        let needs = [(true, Feature::Bulk), (self.copy.mode > Mode::Im2col, Feature::Blackwell), (self.copy.overrides != Override::None, Feature::Rubin)];
+        let needs = [
+            (true, Feature::Bulk),
+            (self.copy.mode > Mode::Im2col, Feature::Blackwell),
+            (self.copy.overrides != Override::None, Feature::Rubin),
+        ];
         Rules::needing(&needs, &[Feature::TensorMapFence]).broken(self.copy.broken())
     }
 

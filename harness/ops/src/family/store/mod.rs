@@ -21,7 +21,7 @@ const SOURCE: (&str, &[Space]) = ("source", &[Space::Shared]);
 
 pub const STORE: Definition = Definition {
     name: "tma.store",
-    axes: || axes([], [Axis::of::<Predicate>("predicate")]),
+    axes: || axes([], [Axis::predicate()]),
     flaws: || names_of(Flaw::COORDINATES),
     pointers: &[MAP, SOURCE],
     integers: &["coordinate", "hint"],
@@ -105,7 +105,9 @@ impl Store {
         // ptxas assembles a scatter4 reduction, but the ISA has none.
         let scatter = self.reduction.is_some() && self.copy.mode == Mode::FourRows;
         let operator = self.bad_operator.map(|_| Broken::in_llvm("a red_op outside 0 to 7"));
-        [self.copy.broken(), scatter.then(|| Broken::in_mlir("a reduction in scatter4 mode").tolerable()), operator].into_iter().flatten()
+        [self.copy.broken(), scatter.then(|| Broken::in_mlir("a reduction in scatter4 mode").tolerable()), operator]
+            .into_iter()
+            .flatten()
     }
 
     fn mlir_name(&self) -> &'static str {
@@ -119,7 +121,8 @@ impl Store {
 
     pub fn op(&self, tensor: &TensorOperands, source: Value, predicate: Option<Value>) -> Op {
         let (copy, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.mode_words());
-        let (reduce, operator) = self.reduction.map_or(("", String::new()), |operator| (".reduce", format!(".{operator}")));
+        let (reduce, operator) =
+            self.reduction.map_or(("", String::new()), |operator| (".reduce", format!(".{operator}")));
         let op = Op::new(format!(
             "cp{reduce}.async.bulk.tensor.{}d.global.shared::cta{operator}.{ptx_mode}.bulk_group{} {}, [{source}]{};",
             copy.rank,
@@ -131,17 +134,28 @@ impl Store {
         let TensorOperands { map, address, sizes, lower_strides, upper_stride, coordinates, hint, .. } = tensor;
         let (map, from, hints) = (&[*map][..], &[source][..], hint.as_slice());
         let groups: &[&[Value]] = match (address, self.reduction) {
-            (Some(address), _) => &[map, from, &[*address], coordinates, sizes, lower_strides, upper_stride.as_slice(), hints],
+            (Some(address), _) => {
+                &[map, from, &[*address], coordinates, sizes, lower_strides, upper_stride.as_slice(), hints]
+            }
             (None, Some(_)) => &[map, from, coordinates, hints],
             (None, None) => &[map, from, coordinates, hints, predicate.as_slice()],
         };
         let simple = copy.mode == Mode::Tile && !copy.hint;
         let current = MlirOp::segmented(self.mlir_name(), groups)
             .with(format!("mode = #nvvm.tma_store_mode<{mlir_mode}>"))
-            .with_if(self.reduction.is_some(), format!("redKind = #nvvm.tma_redux_kind<{}>", operator.trim_start_matches('.')))
-            .limited_if(predicate.is_some() && !simple, "a predicate is lowered in tile mode without a cache hint only");
+            .with_if(
+                self.reduction.is_some(),
+                format!("redKind = #nvvm.tma_redux_kind<{}>", operator.trim_start_matches('.')),
+            )
+            .limited_if(
+                predicate.is_some() && !simple,
+                "a predicate is lowered in tile mode without a cache hint only",
+            );
         let without_mode = MlirOp::segmented(self.mlir_name(), &[map, from, coordinates, predicate.as_slice()]);
-        let op = op.mlir(current).mlir_if(simple && address.is_none() && self.reduction.is_none(), without_mode).under(predicate);
+        let op = op
+            .mlir(current)
+            .mlir_if(simple && address.is_none() && self.reduction.is_none(), without_mode)
+            .under(predicate);
 
         let call = |stem: &str| {
             let name = format!("cp.async.bulk.tensor.{stem}.{}", copy.intrinsic_suffix());
@@ -150,19 +164,25 @@ impl Store {
         let Some(reduction) = self.reduction else { return op.call(call("s2g").flag(copy.hint)) };
         let number = self.bad_operator.map_or(reduction as i64, |bad| if bad == BadOperator::Eight { 8 } else { -1 });
         let named_operator = self.bad_operator.is_none() && address.is_none() && copy.mode <= Mode::Im2col;
-        op.call(call("reduce").number(number).flag(copy.hint)).call_if(named_operator, call(&format!("reduce{operator}")).flag(copy.hint))
+        op.call(call("reduce").number(number).flag(copy.hint))
+            .call_if(named_operator, call(&format!("reduce{operator}")).flag(copy.hint))
     }
 }
 
 impl Form for Store {
     fn names(&self) -> (Option<&'static str>, &'static str) {
-        let intrinsic = if self.reduction.is_some() { "llvm.nvvm.cp.async.bulk.tensor.reduce" } else { "llvm.nvvm.cp.async.bulk.tensor.s2g" };
+        let intrinsic = if self.reduction.is_some() {
+            "llvm.nvvm.cp.async.bulk.tensor.reduce"
+        } else {
+            "llvm.nvvm.cp.async.bulk.tensor.s2g"
+        };
         (Some(self.mlir_name()), intrinsic)
     }
 
     fn rules(&self) -> Rules {
         let rubin = self.copy.mode == Mode::Wide || self.copy.carried() != Override::None;
-        let needs = [(true, Feature::Bulk), (self.copy.mode == Mode::FourRows, Feature::Blackwell), (rubin, Feature::Rubin)];
+        let needs =
+            [(true, Feature::Bulk), (self.copy.mode == Mode::FourRows, Feature::Blackwell), (rubin, Feature::Rubin)];
         Rules::needing(&needs, &[Feature::TensorMapFence]).broken(self.faults().next())
     }
 
@@ -188,6 +208,7 @@ impl Form for Store {
     }
 
     fn twin(&self) -> Option<Box<dyn Form>> {
-        (self.copy.carried() != Override::None).then(|| Box::new(Store { copy: TensorCopy { twin: true, ..self.copy }, ..*self }) as _)
+        (self.copy.carried() != Override::None)
+            .then(|| Box::new(Store { copy: TensorCopy { twin: true, ..self.copy }, ..*self }) as _)
     }
 }

@@ -6,8 +6,8 @@
 use super::{Override, TensorCopy};
 use crate::{draw::Span, setup::Setup};
 use nvconform_isa::{
-    Access, Assumptions, Direction, Element, Fill, Geometry, Interleave, Mode, Named, OVERRIDE_WINDOW, Swizzle, TensorMap,
-    Transfer,
+    Access, Assumptions, Direction, Element, Fill, Geometry, Interleave, Mode, Named, OVERRIDE_WINDOW, Swizzle,
+    TensorMap, Transfer,
     launch::{Buffer, GUARD, Role, Slot},
     named,
 };
@@ -38,7 +38,8 @@ pub struct Wishes {
 }
 
 impl Wishes {
-    pub const ANY: Wishes = Wishes { elements: Element::ALL, swizzle: None, interleave: None, nan_fill: None, boxes: 1 };
+    pub const ANY: Wishes =
+        Wishes { elements: Element::ALL, swizzle: None, interleave: None, nan_fill: None, boxes: 1 };
 }
 
 /// A drawn copy whose operands are set.
@@ -61,7 +62,8 @@ impl Placed {
     pub fn padding(&self) -> Vec<Range<u32>> {
         let mut padding = Vec::new();
         if self.map.element.is_padded() {
-            self.transfer.for_each_piece(self.shared, |at, piece| padding.push((at + piece.len()) as u32..at as u32 + 16));
+            self.transfer
+                .for_each_piece(self.shared, |at, piece| padding.push((at + piece.len()) as u32..at as u32 + 16));
         }
         padding
     }
@@ -112,16 +114,19 @@ impl TensorCopy {
             _ => element.bits() >= 8 || (blackwell && self.overrides == Override::None && first % 128 == 0),
         };
         let element = s.draw.pick("element", 1, if wrong_type { Element::ALL } else { wishes.elements }, allowed);
-        let sliced = self.rank >= 3 && self.mode <= Mode::Im2col && element.bits() >= 8 && self.overrides == Override::None;
+        let sliced =
+            self.rank >= 3 && self.mode <= Mode::Im2col && element.bits() >= 8 && self.overrides == Override::None;
         // Constants and breaches are chosen for coordinates that count elements.
         let sliced = sliced && !s.traps && s.draw.pinned(("coordinate", 0)).is_none();
-        let interleave = wishes.interleave.unwrap_or_else(|| s.draw.pick("interleave", 8, Interleave::ALL, |i| sliced || i == Interleave::None));
+        let interleave = wishes
+            .interleave
+            .unwrap_or_else(|| s.draw.pick("interleave", 8, Interleave::ALL, |i| sliced || i == Interleave::None));
         let swizzle = match interleave {
             Interleave::B16 => Swizzle::None,
             Interleave::B32 => Swizzle::B32,
-            Interleave::None => {
-                wishes.swizzle.unwrap_or_else(|| s.draw.pick("swizzle", 1, Swizzle::ALL, |swizzle| self.has_swizzle(swizzle, element, blackwell)))
-            }
+            Interleave::None => wishes.swizzle.unwrap_or_else(|| {
+                s.draw.pick("swizzle", 1, Swizzle::ALL, |swizzle| self.has_swizzle(swizzle, element, blackwell))
+            }),
         };
         let fillable = self.direction == Direction::Load && element.is_float();
         let nan_fill = wishes.nan_fill.unwrap_or_else(|| fillable && s.draw.chance("nan-fill", 2));
@@ -168,12 +173,14 @@ impl TensorCopy {
             Mode::Tile | Mode::FourRows => {
                 let most = if large { [64, 8, 4, 3] } else { [8, 4, 3, 2] }[self.rank.max(2) - 2];
                 for (i, size) in reach.iter_mut().enumerate().skip(1) {
-                    *size = if i < self.rank && self.mode == Mode::Tile { s.draw.number(("box", i), 1..=most) } else { 1 };
+                    *size =
+                        if i < self.rank && self.mode == Mode::Tile { s.draw.number(("box", i), 1..=most) } else { 1 };
                 }
                 Geometry::Tiled { box_dim: reach.map(|size| size as u32) }
             }
             Mode::Im2col => {
-                let pairs: [_; 3] = std::array::from_fn(|axis| if axis + 2 < self.rank { corners(axis) } else { (0, 0) });
+                let pairs: [_; 3] =
+                    std::array::from_fn(|axis| if axis + 2 < self.rank { corners(axis) } else { (0, 0) });
                 let pixels = s.draw.number("pixels", 1..=if large { 48 } else { 12 }) as u32;
                 Geometry::Im2col { lower: pairs.map(|pair| pair.0), upper: pairs.map(|pair| pair.1), channels, pixels }
             }
@@ -192,7 +199,9 @@ impl TensorCopy {
         for i in 0..self.rank {
             // An im2col copy must start inside its corners.
             let corner = match (map.geometry, i.checked_sub(usize::from(!sliced))) {
-                (Geometry::Im2col { lower, upper, .. }, Some(axis)) if axis + 2 < self.rank => Some((lower[axis], upper[axis])),
+                (Geometry::Im2col { lower, upper, .. }, Some(axis)) if axis + 2 < self.rank => {
+                    Some((lower[axis], upper[axis]))
+                }
                 (Geometry::Wide { lower, upper, .. }, Some(0)) => Some((lower, upper)),
                 _ => None,
             };
@@ -254,12 +263,14 @@ impl TensorCopy {
         self.draw_sizes(s, &mut map, &coordinates, &reach);
         self.draw_strides(s, &mut map);
 
-        let mut access = Access::new(self.direction, self.mode, self.rank, &coordinates.map(|coordinate| coordinate as i32));
+        let mut access =
+            Access::new(self.direction, self.mode, self.rank, &coordinates.map(|coordinate| coordinate as i32));
         for i in 0..self.offsets() {
             access.offsets[i] = s.operand(("offset", i), 0..=2) as u16;
         }
         let transfer = access.plan(&map, &mut Assumptions::default());
-        let transfer = transfer.unwrap_or_else(|fault| panic!("the generator breaks a rule: {fault}, in {access:?} on {map:?}"));
+        let transfer =
+            transfer.unwrap_or_else(|fault| panic!("the generator breaks a rule: {fault}, in {access:?} on {map:?}"));
         let shared = s.operand("shared", Span::multiples(128, 0..=896)) as u32;
         match breach {
             Some(Breach::MisalignedCoordinate) => coordinates[0] += 1,

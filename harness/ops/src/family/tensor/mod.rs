@@ -85,7 +85,15 @@ pub fn hint(b: &mut Builder, present: bool) -> Option<Value> {
 
 impl TensorCopy {
     pub fn tile(direction: Direction, rank: usize) -> TensorCopy {
-        TensorCopy { direction, mode: Mode::Tile, rank, overrides: Override::None, hint: false, flaw: None, twin: false }
+        TensorCopy {
+            direction,
+            mode: Mode::Tile,
+            rank,
+            overrides: Override::None,
+            hint: false,
+            flaw: None,
+            twin: false,
+        }
     }
 
     pub fn axes(direction: Direction) -> [Axis; 3] {
@@ -103,7 +111,8 @@ impl TensorCopy {
         };
         let sizes_fit = copy.overrides != Override::Sizes || copy.mode == Mode::Tile;
         // Only stores have an MLIR op in which sizes can meet another mode.
-        let exists = copy.mode.has_rank(copy.rank) && (sizes_fit || (direction != Direction::Load && copy.flaw.is_none()));
+        let exists =
+            copy.mode.has_rank(copy.rank) && (sizes_fit || (direction != Direction::Load && copy.flaw.is_none()));
         (exists && copy.flaw.is_none_or(|flaw| copy.can_have(flaw))).then_some(copy)
     }
 
@@ -124,7 +133,9 @@ impl TensorCopy {
 
     pub fn broken(&self) -> Option<Broken> {
         Some(Broken::in_mlir(match self.flaw {
-            None if self.overrides == Override::Sizes && self.mode != Mode::Tile => "overriding sizes outside tile mode",
+            None if self.overrides == Override::Sizes && self.mode != Mode::Tile => {
+                "overriding sizes outside tile mode"
+            }
             None => return None,
             Some(Flaw::CoordinateLess | Flaw::CoordinateMore) => "a number of coordinates that its mode lacks",
             Some(Flaw::OffsetLess | Flaw::OffsetMore) => "a wrong number of im2col offsets",
@@ -189,9 +200,14 @@ impl TensorCopy {
             lower_strides: (0..strides)
                 .map(|i| b.integer(("stride", i), I32, 8 << (3 * i), |value| value != 0 && i + 1 == strides))
                 .collect(),
-            upper_stride: upper.then(|| b.integer("upper", I16, 1 << (4 * (strides.clamp(1, 4) - 1)), |value| value == 0)),
+            upper_stride: upper
+                .then(|| b.integer("upper", I16, 1 << (4 * (strides.clamp(1, 4) - 1)), |value| value == 0)),
             coordinates: (0..coordinates)
-                .map(|i| b.integer(("coordinate", i), I32, origin * [16, 1, 2, 3, 4, 5][i], |value| self.allows_coordinate(i, value)))
+                .map(|i| {
+                    b.integer(("coordinate", i), I32, origin * [16, 1, 2, 3, 4, 5][i], |value| {
+                        self.allows_coordinate(i, value)
+                    })
+                })
                 .collect(),
             offsets: (0..self.offsets() + is(Flaw::OffsetMore) - is(Flaw::OffsetLess))
                 .map(|i| b.integer(("offset", i), I16, [2, 1, 0, 0][i], |value| value == 0 || wide_offsets))
@@ -236,12 +252,26 @@ impl TensorCopy {
 impl TensorOperands {
     /// The map, the overrides and the coordinates, in the order of PTX and of the intrinsics.
     pub fn in_order(&self) -> Vec<Value> {
-        [&[self.map], self.address.as_slice(), &self.sizes, &self.lower_strides, self.upper_stride.as_slice(), &self.coordinates].concat()
+        [
+            &[self.map],
+            self.address.as_slice(),
+            &self.sizes,
+            &self.lower_strides,
+            self.upper_stride.as_slice(),
+            &self.coordinates,
+        ]
+        .concat()
     }
 
     pub fn bracket(&self) -> String {
         let one = |value: Option<Value>| value.map(|value| value.to_string());
-        let parts = [one(Some(self.map)), one(self.address), list(&self.sizes), list(&self.lower_strides), one(self.upper_stride)];
+        let parts = [
+            one(Some(self.map)),
+            one(self.address),
+            list(&self.sizes),
+            list(&self.lower_strides),
+            one(self.upper_stride),
+        ];
         format!("[{}, {}]", parts.into_iter().flatten().collect::<Vec<_>>().join(", "), braces(&self.coordinates))
     }
 

@@ -42,7 +42,8 @@ impl Replace {
         if let (Some(choice), Some(constant)) = (self.choice(), s.draw.pinned("new")) {
             s.draw.pin((choice, i), constant);
         }
-        let placed = TensorCopy::tile(if store { Direction::Store } else { Direction::Load }, self.rank()).draw(s, self.wishes());
+        let placed = TensorCopy::tile(if store { Direction::Store } else { Direction::Load }, self.rank())
+            .draw(s, self.wishes());
         let after = placed.map;
         let new = match (self.field, after.geometry) {
             (MapField::Rank, _) => after.rank as u64 - 1,

@@ -21,7 +21,14 @@ use nvconform_isa::{Element, Feature, MapField, Named, named};
 
 pub const TENSORMAP: Definition = Definition {
     name: "tma.tensormap",
-    axes: || vec![Axis::of::<MapField>("field"), Axis::new("ordinal", 0..5), Axis::new("value", 0..16), Axis::new("space", [Space::Global, Space::Shared])],
+    axes: || {
+        vec![
+            Axis::of::<MapField>("field"),
+            Axis::new("ordinal", 0..5),
+            Axis::new("value", 0..16),
+            Axis::new("space", [Space::Global, Space::Shared]),
+        ]
+    },
     flaws: || names_of(Flaw::ALL),
     pointers: &[("map", &[Space::Global, Space::Shared])],
     integers: &["new"],
@@ -69,11 +76,18 @@ fn attribute(field: MapField, value: usize) -> String {
 }
 
 impl Replace {
-    pub const ADDRESS: Replace = Replace { field: MapField::Address, ordinal: 0, value: 0, space: Space::Global, flaw: None };
+    pub const ADDRESS: Replace =
+        Replace { field: MapField::Address, ordinal: 0, value: 0, space: Space::Global, flaw: None };
 
     fn read(choices: Choices) -> Option<Box<dyn Form>> {
         let (field, flaw): (MapField, _) = (choices.get("field")?, choices.get("flaw"));
-        let replace = Replace { field, flaw, ordinal: choices.number("ordinal")?, value: choices.number("value")?, space: choices.get("space")? };
+        let replace = Replace {
+            field,
+            flaw,
+            ordinal: choices.number("ordinal")?,
+            value: choices.number("value")?,
+            space: choices.get("space")?,
+        };
         let fits = match flaw {
             None | Some(Flaw::TwoValues | Flaw::NoValue | Flaw::OtherKind) => true,
             Some(Flaw::OtherEnum | Flaw::CallValueHigh | Flaw::CallValueNegative) => field.immediates().is_some(),
@@ -114,9 +128,13 @@ impl Replace {
         let immediate = field.immediates().map(|_| i64::from(self.value));
         let ordinal = field.has_ordinal().then_some(self.ordinal as i64);
 
-        let operands = ordinal.map_or(String::new(), |ordinal| format!("{ordinal}, ")) + &immediate.map_or(new.to_string(), |value| value.to_string());
+        let operands = ordinal.map_or(String::new(), |ordinal| format!("{ordinal}, "))
+            + &immediate.map_or(new.to_string(), |value| value.to_string());
         let space = if self.space == Space::Global { "global" } else { "shared::cta" };
-        let op = Op::new(format!("tensormap.replace.tile.{field}.{space}.b1024.b{} [{map}], {operands};", if ty == I64 { 64 } else { 32 }));
+        let op = Op::new(format!(
+            "tensormap.replace.tile.{field}.{space}.b1024.b{} [{map}], {operands};",
+            if ty == I64 { 64 } else { 32 }
+        ));
 
         let has_operand = !is(Flaw::NoValue) && (is(Flaw::TwoValues) || immediate.is_none() != is(Flaw::OtherKind));
         let has_attribute = !is(Flaw::NoValue) && (is(Flaw::TwoValues) || !has_operand);
@@ -137,7 +155,8 @@ impl Replace {
             .with_if(written.is_some(), format!("ord = {} : i32", written.unwrap_or(0)))
             .with_if(has_attribute, attribute(of, value));
 
-        let call = Call::new(format!("tensormap.replace.{}.p{}", field.name().replace('_', "."), self.space.number()), [map]);
+        let call =
+            Call::new(format!("tensormap.replace.{}.p{}", field.name().replace('_', "."), self.space.number()), [map]);
         let call = called.into_iter().fold(call, Call::number);
         op.mlir(mlir).call(match (field.immediates(), self.flaw) {
             (None, _) => call.values([new]),
@@ -158,7 +177,8 @@ impl Replace {
 
     /// Edits a copy in shared memory, which the warp then publishes.
     fn edit_in_shared(&self, b: &mut Builder, map: Value) {
-        let (global, shared, offset) = (b.to_space(map, Space::Global), b.spare(128), b.by_constant(Binary::Shl, b.thread, 2));
+        let (global, shared, offset) =
+            (b.to_space(map, Space::Global), b.spare(128), b.by_constant(Binary::Shl, b.thread, 2));
         let (from, to) = (b.offset(global, offset), b.offset(shared, offset));
         let word = b.load(I32, from);
         b.store(word, to);
@@ -195,7 +215,10 @@ impl Form for Replace {
             Flaw::CallValueHigh | Flaw::CallValueNegative => Broken::in_llvm("an immediate that its field lacks"),
         });
         // A fifth stride assembles, but no tensor has one.
-        Rules { cannot_run: (self.field, self.ordinal) == (MapField::Stride, 4), ..Rules::needing(&needs, &[]).broken(broken) }
+        Rules {
+            cannot_run: (self.field, self.ordinal) == (MapField::Stride, 4),
+            ..Rules::needing(&needs, &[]).broken(broken)
+        }
     }
 
     fn has_operand(&self, name: &str) -> bool {
@@ -204,7 +227,11 @@ impl Form for Replace {
 
     fn build(&self, b: &mut Builder) {
         let map = b.map(0);
-        if self.space == Space::Global { self.edit_in_place(b, map) } else { self.edit_in_shared(b, map) }
+        if self.space == Space::Global {
+            self.edit_in_place(b, map)
+        } else {
+            self.edit_in_shared(b, map)
+        }
         if self.is_shown_by_store() {
             let store = Store::tile(self.rank(), None);
             b.stage();

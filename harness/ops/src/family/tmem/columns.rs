@@ -10,14 +10,22 @@ use crate::{
 pub fn wait(b: &mut Builder, store: bool) {
     let (short, long) = if store { ("st", "store") } else { ("ld", "load") };
     let mlir = MlirOp::new("nvvm.tcgen05.wait", []).with(format!("kind = #nvvm.tcgen05_wait<{long}>"));
-    b.scaffold(Op::new(format!("tcgen05.wait::{short}.sync.aligned;")).mlir(mlir).call(Call::new(format!("tcgen05.wait.{short}"), [])));
+    b.scaffold(
+        Op::new(format!("tcgen05.wait::{short}.sync.aligned;"))
+            .mlir(mlir)
+            .call(Call::new(format!("tcgen05.wait.{short}"), [])),
+    );
 }
 
 /// A barrier that orders tensor-memory instructions too.
 pub fn barrier(b: &mut Builder) {
     let fence = |b: &mut Builder, side: &str| {
         let mlir = MlirOp::new("nvvm.tcgen05.fence", []).with(format!("kind = #nvvm.tcgen05_fence<{side}>"));
-        b.scaffold(Op::new(format!("tcgen05.fence::{side}_thread_sync;")).mlir(mlir).call(Call::new(format!("tcgen05.fence.{side}.thread.sync"), [])));
+        b.scaffold(
+            Op::new(format!("tcgen05.fence::{side}_thread_sync;"))
+                .mlir(mlir)
+                .call(Call::new(format!("tcgen05.fence.{side}.thread.sync"), [])),
+        );
     };
     fence(b, "before");
     b.synchronise();
@@ -26,7 +34,12 @@ pub fn barrier(b: &mut Builder) {
 
 /// Calls `body` for the columns from `first` to `end` of the allocation at `base`, with the thread's word of `buffer`.
 fn each_column(b: &mut Builder, base: Value, buffer: &'static str, body: impl FnOnce(&mut Builder, Value, Value)) {
-    let (first, end, one, buffer) = (b.setting("first", I32), b.setting("end", I32), b.constant(I32, 1), b.setting(buffer, Type::Pointer(Space::Global)));
+    let (first, end, one, buffer) = (
+        b.setting("first", I32),
+        b.setting("end", I32),
+        b.constant(I32, 1),
+        b.setting(buffer, Type::Pointer(Space::Global)),
+    );
     let (quarter, own) = (b.by_constant(Binary::And, b.thread, !31), b.thread_in_cluster());
     let (lane, before) = (b.by_constant(Binary::Shl, quarter, 16), b.by_constant(Binary::Mul, first, -1));
     let base = b.binary(Binary::Add, base, lane);

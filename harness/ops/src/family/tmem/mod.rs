@@ -39,14 +39,25 @@ pub const STORE: Definition = Definition { name: "tcgen05.st", form: |choices| A
 
 pub const LOAD_REDUCE: Definition = Definition {
     name: "tcgen05.ld-red",
-    axes: || axes(2, vec![Axis::new("op", ["min", "max"]), Axis::new("type", [Element::U32, Element::S32, Element::F32]), Axis::flag("abs"), Axis::flag("nan")]),
+    axes: || {
+        axes(
+            2,
+            vec![
+                Axis::new("op", ["min", "max"]),
+                Axis::new("type", [Element::U32, Element::S32, Element::F32]),
+                Axis::flag("abs"),
+                Axis::flag("nan"),
+            ],
+        )
+    },
     flaws: || names_of(Flaw::ALL),
     ..LOAD
 };
 
 fn axes(least: u32, own: Vec<Axis>) -> Vec<Axis> {
     let repeats = (least.ilog2()..8).map(|power| 1 << power);
-    [vec![Axis::of::<Shape>("shape"), Axis::new::<u32>("x", repeats)], own, vec![Axis::of::<Split>("split").pairwise()]].concat()
+    [vec![Axis::of::<Shape>("shape"), Axis::new::<u32>("x", repeats)], own, vec![Axis::of::<Split>("split").pairwise()]]
+        .concat()
 }
 
 named! {
@@ -114,7 +125,9 @@ impl Access {
             Some(Flaw::StrayOffset) => !halves,
             Some(Flaw::NoOffset | Flaw::LoadedOffset) => halves,
             Some(Flaw::OddLength) => access.repeat == 2,
-            Some(Flaw::ShortLength) => access.reduction.map_or(access.repeat == 1 && access.shape.registers() > 1, |_| access.repeat == 2),
+            Some(Flaw::ShortLength) => {
+                access.reduction.map_or(access.repeat == 1 && access.shape.registers() > 1, |_| access.repeat == 2)
+            }
             _ => true,
         };
         // MLIR's i32 has no sign, so it has no way to get s32 wrong.
@@ -135,8 +148,15 @@ impl Access {
             _ => Broken::in_mlir("a typed spelling of min or max").tolerable(),
         });
         let shape = self.reduction.filter(|_| !matches!(self.shape, Shape::S32x32b | Shape::S16x32bx2));
-        let flags = self.reduction.filter(|reduction| !reduction.element.is_float() && (reduction.abs || reduction.nan));
-        [flaw, shape.map(|_| Broken::in_mlir("a shape that ld.red lacks")), flags.map(|_| Broken::in_mlir("abs or NaN on integers"))].into_iter().flatten()
+        let flags =
+            self.reduction.filter(|reduction| !reduction.element.is_float() && (reduction.abs || reduction.nan));
+        [
+            flaw,
+            shape.map(|_| Broken::in_mlir("a shape that ld.red lacks")),
+            flags.map(|_| Broken::in_mlir("abs or NaN on integers")),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     fn registers(&self) -> u32 {
@@ -182,7 +202,10 @@ impl Form for Access {
     fn rules(&self) -> Rules {
         let needs = [(true, Feature::Tcgen05), (self.reduction.is_some() && !self.twin, Feature::Tcgen05Reduce)];
         let halves_overlap = self.split().is_some_and(|split| split < if self.store { self.width() } else { 0 });
-        Rules { cannot_run: halves_overlap || self.span() > COLUMNS.into(), ..Rules::needing(&needs, &[]).broken(self.faults().next()) }
+        Rules {
+            cannot_run: halves_overlap || self.span() > COLUMNS.into(),
+            ..Rules::needing(&needs, &[]).broken(self.faults().next())
+        }
     }
 
     fn shape(&self) -> (u32, u32) {
@@ -190,7 +213,8 @@ impl Form for Access {
     }
 
     fn build(&self, b: &mut Builder) {
-        let (slot, columns, first_warp) = (b.shared(), b.setting("columns", I32), b.compare(Comparison::Below, b.thread, 32));
+        let (slot, columns, first_warp) =
+            (b.shared(), b.setting("columns", I32), b.compare(Comparison::Below, b.thread, 32));
         b.only_if(first_warp, |b| b.scaffold(Allocation::PLAIN.alloc(slot, columns)));
         columns::barrier(b);
         let base = b.load(I32, slot);
