@@ -10,7 +10,7 @@ use crate::{
 use anyhow::Result;
 use nvconform_isa::{Assumptions, Stage};
 use nvconform_ops::{Class, Data, Entropy, Generator, Kernel, Program, Route};
-use nvconform_toolchain::{Compiled, Depth, Failure, Missing, Unit};
+use nvconform_toolchain::{Compiled, Depth, Failure, How, Missing, Unit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::{
@@ -250,6 +250,11 @@ impl Bench<'_> {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 judged.verdict = match (legality::judge(&group.class, limit, failure.as_ref()), compiled.misprint) {
                     (Verdict::Pass(_), Some(misprint)) => crate::text::misprinted(misprint),
+                    (Verdict::Pass(_), _)
+                        if let Some(wrong) = legality::annotation(&group.program, &compiled.annotations) =>
+                    {
+                        wrong
+                    }
                     (verdict, _) => verdict,
                 };
                 (judged.ir, judged.ptx, judged.work.compiled) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
@@ -271,6 +276,7 @@ impl Bench<'_> {
     }
 
     /// An op is blamed for a kernel that does not build only if it fails alone, or the kernel builds without it.
+    /// Scaffolding that is refused gets a second try as inline PTX.
     fn check_controls(&self, groups: &[Group], judged: &mut [Vec<Judged>]) -> Result<()> {
         let mut doubted = Vec::new();
         for (group, judged) in groups.iter().zip(judged).filter(|(group, _)| group.key.runs()) {
@@ -293,12 +299,23 @@ impl Bench<'_> {
             .filter_map(|((judged, _, bare), (_, failure))| Some((judged, bare, failure?)))
             .collect();
         let alone = self.build(&doubted.iter().map(|(_, bare, _)| bare.clone()).collect::<Vec<_>>())?;
-        for ((judged, _, failure), _) in doubted.into_iter().zip(alone).filter(|(_, (_, alone))| alone.is_none()) {
-            judged.verdict = Verdict::Inconclusive(format!(
-                "the code around the op fails at {}: {}",
-                failure.stage,
-                legality::gist(&failure.message)
-            ));
+        let innocent = doubted.into_iter().zip(alone).filter(|(_, (_, alone))| alone.is_none());
+        let (mut retried, mut units) = (Vec::new(), Vec::new());
+        for ((judged, _, failure), _) in innocent {
+            let gist = legality::gist(&failure.message);
+            judged.verdict =
+                Verdict::Inconclusive(format!("the code around the op fails at {}: {gist}", failure.stage));
+            let inline = self.prepare(&judged.kernel, &judged.kernel.program().with_inline_scaffolding(), false);
+            if let (Ok((unit, _)), How::Refused) = (inline, failure.how) {
+                retried.push(judged);
+                units.push(unit);
+            }
+        }
+        for ((judged, (compiled, failure)), unit) in retried.into_iter().zip(self.build(&units)?).zip(units) {
+            if failure.is_none() {
+                (judged.verdict, judged.unit) = (Verdict::Pass(Stage::Ptxas), Some(unit));
+                (judged.ir, judged.ptx) = (compiled.ir, compiled.ptx.ok());
+            }
         }
         Ok(())
     }

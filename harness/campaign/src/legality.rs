@@ -4,10 +4,11 @@
 
 use crate::{Kind, Verdict};
 use nvconform_isa::{Layer, Stage};
-use nvconform_ops::{Broken, Class};
-use nvconform_toolchain::{Failure, How};
+use nvconform_ops::{Broken, Class, Program};
+use nvconform_toolchain::{Annotation, Failure, How};
 
-pub const REFUSED_PTX: &str = "a valid form";
+pub const ANNOTATION: &str = "the printed IR misnames its";
+const VALID: &str = "a valid form";
 
 /// What a failure means whatever the rules say, if it does.
 pub fn death(failure: &Failure) -> Option<Verdict> {
@@ -37,7 +38,13 @@ pub fn judge(class: &Class, limit: Option<&str>, failure: Option<&Failure>) -> V
         return match class {
             Class::WrongTarget(unmet) => {
                 let message = "every stage takes it, though ptxas refuses the reference, so part of the op is dropped";
-                Verdict::fail(Kind::WrongCode, Stage::Llc, format!("it compiles for {unmet}"), Stage::Ptxas, message)
+                Verdict::fail(
+                    Kind::WrongCode,
+                    Stage::Llc,
+                    format!("it compiles for a target without {unmet}"),
+                    Stage::Ptxas,
+                    message,
+                )
             }
             _ => Verdict::Pass(Stage::Ptxas),
         };
@@ -51,9 +58,11 @@ pub fn judge(class: &Class, limit: Option<&str>, failure: Option<&Failure>) -> V
         }
         (_, How::Refused, Stage::MlirVerify) if let Some(limit) = limit => Verdict::Unsupported(limit.into()),
         (Class::BadConstant, _, Stage::Ptxas) => Verdict::Pass(Stage::Llc),
-        (Class::WrongTarget(unmet), _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, &unmet.to_string()),
-        (_, _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, REFUSED_PTX),
-        (Class::Valid, How::Refused, _) => finding(Kind::OverStrict, stage, REFUSED_PTX),
+        (Class::WrongTarget(unmet), _, Stage::Ptxas) => {
+            finding(Kind::InvalidPtx, Stage::Llc, &format!("a target without {unmet}"))
+        }
+        (_, _, Stage::Ptxas) => finding(Kind::InvalidPtx, Stage::Llc, VALID),
+        (Class::Valid, How::Refused, _) => finding(Kind::OverStrict, stage, VALID),
         (Class::Valid, _, _) => finding(Kind::Crash, stage, "dies"),
         _ => Verdict::Refused(stage, message.clone()),
     }
@@ -83,4 +92,13 @@ fn ill_formed(broken: &Broken, failure: Option<&Failure>) -> Verdict {
         }
         _ => hole(stage, message),
     }
+}
+
+/// Where LLVM names an immediate in the IR that it prints, the name must be the number's.
+pub fn annotation(program: &Program, printed: &[Annotation]) -> Option<Verdict> {
+    let (key, names) = program.annotation.as_ref()?;
+    let wrong =
+        printed.iter().find(|found| found.key == *key && names.get(found.value) != Some(&found.name.as_str()))?;
+    let message = format!("{} is annotated as {key}={}", wrong.value, wrong.name);
+    Some(Verdict::fail(Kind::WrongCode, Stage::LlvmVerify, format!("{ANNOTATION} {key}"), Stage::LlvmVerify, message))
 }

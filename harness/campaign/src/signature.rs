@@ -47,6 +47,7 @@ impl Signature {
             Kind::OverStrict => format!("{tool} refuses {rule} of {op}"),
             Kind::InvalidPtx => format!("{tool} turns {op} into PTX that ptxas refuses, for {rule}"),
             Kind::WrongCode if *stage == Stage::MlirVerify => format!("MLIR changes {op}: {rule}"),
+            Kind::WrongCode if rule.starts_with(crate::legality::ANNOTATION) => format!("LLVM misprints {op}: {rule}"),
             Kind::WrongCode => format!("{tool} miscompiles {op}: {rule}"),
             Kind::HardwareMismatch => format!("{tool} is the odd one out on {op}: {rule}"),
         };

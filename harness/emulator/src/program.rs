@@ -132,6 +132,8 @@ pub enum Op {
         int: Int,
         output: Pred,
         inputs: [Reg; 2],
+        /// What is then done with a third predicate, and whether that is negated.
+        then: (Logic, Pred, bool),
     },
     Logic {
         function: Logic,

@@ -45,6 +45,8 @@ pub enum Operand<'a> {
     Parameter,
     /// A label, a special register or `_`.
     Name(&'a str),
+    /// `!p`
+    Not(Box<Operand<'a>>),
     Offset(Box<Operand<'a>>, u64),
     Vector(Vec<Operand<'a>>),
     Bracket(Vec<Operand<'a>>),
@@ -277,6 +279,8 @@ impl<'a> Parser<'a> {
                 Operand::Bracket(self.list(scope, b']', 1)?)
             } else if depth < 2 && self.accept(b'{') {
                 Operand::Vector(self.list(scope, b'}', 2)?)
+            } else if self.accept(b'!') {
+                Operand::Not(Box::new(self.atom(scope)?))
             } else {
                 let base = self.atom(scope)?;
                 if self.accept(b'+') { Operand::Offset(Box::new(base), self.number()?) } else { base }

@@ -1,7 +1,6 @@
 //! Which targets and PTX versions have which forms.
 
 use crate::{PtxVersion, Target, named, target::Suffix};
-use std::fmt;
 
 named! {
     /// A group of instruction forms that share their targets and first PTX version.
@@ -50,27 +49,10 @@ impl Feature {
             Tcgen05Reduce => among(&[101, 103, 107, 110]),
         }
     }
-}
 
-/// The first reason why a target cannot have a form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unmet {
-    Chip(Feature),
-    Version(Feature),
-}
-
-impl Unmet {
-    pub fn find(needs: &[Feature], target: Target, version: PtxVersion) -> Option<Unmet> {
-        let chip = needs.iter().find(|need| !need.is_on(target)).map(|&need| Unmet::Chip(need));
-        chip.or_else(|| needs.iter().find(|need| version < need.first_version()).map(|&need| Unmet::Version(need)))
-    }
-}
-
-impl fmt::Display for Unmet {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Unmet::Chip(feature) => write!(f, "a chip without {feature}"),
-            Unmet::Version(feature) => write!(f, "a PTX version without {feature}"),
-        }
+    /// The first of `needs` that the chip lacks or, failing that, the version.
+    pub fn unmet(needs: &[Feature], target: Target, version: PtxVersion) -> Option<Feature> {
+        let by_chip = needs.iter().find(|need| !need.is_on(target));
+        by_chip.or_else(|| needs.iter().find(|need| version < need.first_version())).copied()
     }
 }

@@ -23,7 +23,7 @@ mod walk;
 pub use assumption::{Assumption, Assumptions};
 pub use element::Element;
 pub use fault::{Fault, Trap};
-pub use feature::{Feature, Unmet};
+pub use feature::Feature;
 pub use fill::{Fill, Pattern};
 pub use launch::{Launch, Outcome};
 pub use map_bytes::{MAP_BYTES, MapField};

@@ -57,7 +57,7 @@ impl Builder {
         }
         form.build(&mut b);
         prune(&mut b.body, &mut vec![false; b.types.len()]);
-        Program { body: b.body, types: b.types, interface: b.interface }
+        Program { body: b.body, types: b.types, interface: b.interface, annotation: form.annotation() }
     }
 
     fn is_bare(&self) -> bool {

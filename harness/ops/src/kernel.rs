@@ -9,7 +9,7 @@ use crate::{
     family::Form,
     rules::Rules,
 };
-use nvconform_isa::{Feature, Layer, Named, PtxVersion, Target, Unmet, serde_by_text};
+use nvconform_isa::{Feature, Layer, Named, PtxVersion, Target, serde_by_text};
 use std::fmt;
 
 pub(crate) const MAX_AXES: usize = 20;
@@ -40,7 +40,7 @@ impl Kernel {
         let version = choices.number("ptx").unwrap_or(lowest);
 
         let route: Route = choices.get("route")?;
-        let unmet = |needs: &[Feature]| Unmet::find(needs, target, version).is_some();
+        let unmet = |needs: &[Feature]| Feature::unmet(needs, target, version).is_some();
         let runs = classify(&rules, choices, target, version) == Class::Valid && !unmet(&rules.scaffolding);
         // Only one thing is wrong at a time, and the op must be alone for the blame to be its own.
         let one_flaw = rules.broken.as_ref().is_none_or(|broken| {
@@ -234,7 +234,7 @@ fn rules_of(family: &Family, choices: Choices) -> Option<Rules> {
 }
 
 fn classify(rules: &Rules, choices: Choices, target: Target, version: PtxVersion) -> Class {
-    match (&rules.broken, Unmet::find(&rules.needs, target, version)) {
+    match (&rules.broken, Feature::unmet(&rules.needs, target, version)) {
         (Some(broken), _) => Class::IllFormed(broken.clone()),
         _ if rules.cannot_run || choices.get("operands") == Some(Operands::Forbidden) => Class::BadConstant,
         (_, Some(unmet)) => Class::WrongTarget(unmet),

@@ -142,9 +142,26 @@ pub struct Program {
     /// By value number.
     pub(crate) types: Vec<Type>,
     pub interface: Interface,
+    /// An immediate that LLVM annotates when it prints IR: the annotation's key, and the names of the values in order.
+    pub annotation: Option<(&'static str, Vec<&'static str>)>,
 }
 
 impl Program {
+    /// With its scaffolding as inline PTX, for a back end that refuses those intrinsics on the target.
+    pub fn with_inline_scaffolding(mut self) -> Program {
+        fn strip(body: &mut [Statement]) {
+            for statement in body {
+                match statement {
+                    Statement::Op(op) if !op.subject && !op.convergent => (op.mlir, op.calls) = Default::default(),
+                    Statement::If(_, body) | Statement::Loop { body, .. } => strip(body),
+                    _ => {}
+                }
+            }
+        }
+        strip(&mut self.body);
+        self
+    }
+
     pub(crate) fn ops(&self) -> Vec<&Op> {
         fn collect<'a>(body: &'a [Statement], ops: &mut Vec<&'a Op>) {
             for statement in body {

@@ -128,6 +128,8 @@ pub struct Op {
     pub predicate: Option<Value>,
     /// Whether it is under test, and not scaffolding.
     pub subject: bool,
+    /// Whether it is a barrier. Inline PTX cannot be marked convergent, so an optimiser could copy it into branches.
+    pub convergent: bool,
 }
 
 /// A part of [`Op::ptx`].

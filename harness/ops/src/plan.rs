@@ -148,17 +148,37 @@ impl Query {
                         .count()
                 };
                 options.sort_by_cached_key(|option| std::cmp::Reverse(gain(option)));
-                // A kernel that a compiler takes must not become one that it refuses at the first step.
+                // A kernel that every toolchain takes must not become one that some refuse or lack.
                 let keeps_class = |option: &Values| {
                     Kernel::new(self.family, *option).is_some_and(|kernel| kernel.class() == repaired.class())
+                        && !self.is_fragile(axis, option[axis])
                 };
                 values = options.into_iter().find(keeps_class).unwrap_or(values);
             }
+            // A kernel that may stop early tests only the pairs of the value that stops it.
+            let stops = |axis: usize| self.is_fragile(axis, values[axis]);
+            let stopper = [a, b].into_iter().find(|&axis| stops(axis)).or_else(|| match repaired.class() {
+                Class::Valid => None,
+                _ if a == target || b == target => Some(target),
+                _ => Some(b),
+            });
             for (i, &a) in axes.iter().enumerate() {
-                axes[i + 1..].iter().for_each(|&b| _ = missing.remove(&(a, values[a], b, values[b])));
+                let others = axes[i + 1..].iter().filter(|&&b| stopper.is_none_or(|axis| axis == a || axis == b));
+                others.for_each(|&b| _ = missing.remove(&(a, values[a], b, values[b])));
             }
             kernels.extend(self.kernel(values));
         }
+    }
+
+    /// Whether many toolchains lack the value, or it keeps the kernel from running.
+    fn is_fragile(&self, axis: usize, value: u8) -> bool {
+        let (axis, asked) = (&self.family.axes[axis], &self.asked[axis]);
+        let pair = (axis.name, axis.values[usize::from(value)].as_str());
+        asked.is_empty()
+            && matches!(
+                pair,
+                ("short", "yes") | ("route", "legacy") | ("around", "bare") | ("predicate", "true" | "false")
+            )
     }
 
     /// A kernel from bytes. Each dimension has its own byte, so a small change of bytes is a small change of kernel.

@@ -1,6 +1,6 @@
 //! What the ISA says of a form, and what that demands of a toolchain.
 
-use nvconform_isa::{Feature, Layer, Unmet};
+use nvconform_isa::{Feature, Layer};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -54,8 +54,8 @@ impl Broken {
 pub enum Class {
     /// Every stage must accept it.
     Valid,
-    /// Some LLVM stage must refuse it.
-    WrongTarget(Unmet),
+    /// The chip or the version lacks the feature, so some LLVM stage must refuse it.
+    WrongTarget(Feature),
     /// The verifier of its language must refuse it.
     IllFormed(Broken),
     /// A constant breaks a run-time rule, which no stage promises to check.

@@ -76,11 +76,12 @@ impl Builder {
     /// A barrier for the whole cluster.
     pub fn synchronise(&mut self) {
         if self.blocks() == 1 {
-            let barrier = Op::new("bar.sync 0;").call(Call::new("barrier.cta.sync.aligned.all", []).number(0));
+            let barrier = Op { convergent: true, ..Op::new("bar.sync 0;") }
+                .call(Call::new("barrier.cta.sync.aligned.all", []).number(0));
             return self.scaffold(barrier.call(Call::new("barrier0", [])));
         }
         for step in ["arrive", "wait"] {
-            let op = Op::new(format!("barrier.cluster.{step}.aligned;"))
+            let op = Op { convergent: true, ..Op::new(format!("barrier.cluster.{step}.aligned;")) }
                 .call(Call::new(format!("barrier.cluster.{step}.aligned"), []));
             self.scaffold(
                 op.mlir(

@@ -1,12 +1,15 @@
 //! The steps by which a kernel gets simpler.
 
-use crate::{Kernel, Query, Route};
+use crate::{Class, Kernel, Query, Route, dimension::AUTO};
+use nvconform_isa::Target;
 
 impl Kernel {
     /// The axes in the order in which they count towards simplicity.
     fn ranked_axes(&self) -> Vec<usize> {
         let (family, flaw) = (self.family(), self.family().axis("flaw"));
-        std::iter::once(flaw).chain((0..family.axes.len()).filter(|&axis| axis != flaw)).collect()
+        let ptx = family.axis("ptx");
+        let common = (flaw + 1..family.axes.len()).filter(|&axis| axis != ptx);
+        std::iter::once(flaw).chain(0..flaw).chain([ptx]).chain(common).collect()
     }
 
     /// Every shrinking step lowers this, so shrinking ends.
@@ -41,7 +44,14 @@ impl Kernel {
 
     /// The kernels with one dimension at another simpler value.
     pub fn smaller(&self) -> Vec<Kernel> {
-        self.steps(|value| 1..value)
+        // Where a guard is missing altogether, too old a version and the wrong chip are one cause.
+        let too_old = matches!(self.class(), Class::WrongTarget(need) if need.is_on(self.target()));
+        let lowest = self.with("ptx", AUTO).filter(|_| too_old);
+        let mut chips = Target::all().filter_map(|target| lowest?.with("target", &target.to_string()));
+        let chip = chips.find(|other| other.class() == self.class());
+        // MLIR may check the chip where the back end does not.
+        let on_chip = chip.into_iter().flat_map(|chip| [Some(chip), chip.with("route", "intrinsic")]).flatten();
+        self.steps(|value| 1..value).into_iter().chain(on_chip).collect()
     }
 
     /// This kernel with every change that any of `steps` makes, if that exists.
@@ -63,8 +73,12 @@ impl Kernel {
 
     /// Whether `other` has this kernel's value in each dimension that `minimal` could not do without.
     pub fn shares_cause(&self, minimal: &Kernel, other: &Kernel) -> bool {
+        let (target, ptx) = (self.family().axis("target"), self.family().axis("ptx"));
+        let moved_chip = self.values[target] < minimal.values[target];
         let agrees = |i: usize| {
-            minimal.values[i] == 0 || other.values[i] == self.values[i] || other.values[i] == minimal.values[i]
+            (minimal.values[i] == 0 && !(moved_chip && i == ptx))
+                || other.values[i] == self.values[i]
+                || other.values[i] == minimal.values[i]
         };
         other.family().index == self.family().index && (0..self.values.len()).all(agrees)
     }

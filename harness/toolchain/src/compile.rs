@@ -1,7 +1,7 @@
 //! From source to PTX, for toolchains of both kinds.
 
 use crate::{
-    Failure, Toolchain,
+    Annotation, Failure, Toolchain,
     batch::{self, Attempt},
     ir,
     locate::Kind,
@@ -50,6 +50,8 @@ pub struct Compiled {
     pub ptx: Result<String, Failure>,
     /// The IR as LLVM printed it, if it did on the way.
     pub ir: Option<String>,
+    /// Those in the IR that LLVM printed on the way.
+    pub annotations: Vec<Annotation>,
     /// How MLIR's printed form fails to parse back.
     pub misprint: Option<String>,
     /// Whether a compiler was given it, and not all was cached.
@@ -62,6 +64,7 @@ pub(crate) struct Job<'a> {
     pub source: Cow<'a, Source>,
     ptx: Option<Result<String, Failure>>,
     ir: Option<String>,
+    annotations: Vec<Annotation>,
     misprint: Option<String>,
     fresh: bool,
 }
@@ -70,6 +73,7 @@ pub(crate) struct Job<'a> {
 pub(crate) struct Emitted {
     pub ptx: Result<String, Failure>,
     pub ir: Option<String>,
+    pub annotations: Vec<Annotation>,
 }
 
 /// Runs one step on the jobs that are still going and that it `applies` to. Equal keys share a batch.
@@ -105,8 +109,15 @@ impl Toolchain {
     }
 
     pub(crate) fn compile_from(&self, units: &[Unit], verify: bool) -> Result<Vec<Compiled>> {
-        let start =
-            |unit| Job { unit, source: Cow::Borrowed(&unit.source), ptx: None, ir: None, misprint: None, fresh: false };
+        let start = |unit| Job {
+            unit,
+            source: Cow::Borrowed(&unit.source),
+            ptx: None,
+            ir: None,
+            annotations: Vec::new(),
+            misprint: None,
+            fresh: false,
+        };
         let jobs = &mut units.iter().map(start).collect::<Vec<_>>();
         let is_mlir = |job: &Job| job.source.layer == Layer::Mlir;
         let verify_batch = |batch: &[&Job]| self.verify(&batch.iter().map(|job| job.unit).collect::<Vec<_>>());
@@ -118,7 +129,10 @@ impl Toolchain {
             let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *job.unit;
             (!doomed).then_some((target, version, optimise, short_pointers, job.source.layer, lower && is_mlir(job)))
         };
-        let finish = |job: &mut Job, Emitted { ptx, ir }| (job.ptx, job.ir) = (Some(ptx), ir.or(job.ir.take()));
+        let finish = |job: &mut Job, Emitted { ptx, ir, annotations }| {
+            (job.ptx, job.ir) = (Some(ptx), ir.or(job.ir.take()));
+            job.annotations.extend(annotations);
+        };
         match &self.kind {
             Kind::Wheel(wheel) => step(jobs, |_| true, options, |batch| wheel.emit(self, batch), finish)?,
             Kind::Folder(folder) => {
@@ -131,15 +145,17 @@ impl Toolchain {
                     expectation,
                     |batch| folder.translate(self, batch),
                     |job, source: Source| {
+                        job.annotations = ir::annotations(&source.body);
                         (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
                     },
                 )?;
                 step(jobs, |_| true, options, |batch| folder.emit(self, batch), finish)?;
             }
         }
-        let done = |Job { ptx, ir, misprint, fresh, .. }| Compiled {
+        let done = |Job { ptx, ir, annotations, misprint, fresh, .. }| Compiled {
             ptx: ptx.expect("the last step ends every job"),
             ir,
+            annotations,
             misprint,
             fresh,
         };

@@ -118,6 +118,7 @@ impl Folder {
             Some(opt) if unit.optimise => Some(run(opt, &joined.text, &["-O2", "-S"])?),
             _ => None,
         };
+        let annotations = ir::annotations_by_kernel(optimised.as_ref().map_or("", |output| &output.stdout), jobs.len());
         let (stage, output) = match optimised {
             Some(output) if output.failure(Stage::Opt).is_some() => (Stage::Opt, output),
             Some(output) => (
@@ -129,7 +130,13 @@ impl Folder {
         let Some(mut failure) = output.failure(stage) else {
             let kernels =
                 if unit.source.whole { vec![Ok(output.stdout)] } else { ptx::split(&output.stdout, jobs.len()) };
-            return Ok(Attempt::settled(kernels.into_iter().map(|ptx| Ok(Emitted { ptx, ir: None })), output.fresh));
+            return Ok(Attempt::settled(
+                kernels
+                    .into_iter()
+                    .zip(annotations)
+                    .map(|(ptx, annotations)| Ok(Emitted { ptx, ir: None, annotations })),
+                output.fresh,
+            ));
         };
         // Both tools verify their input first. Whether that is what failed takes a run of the verifier alone.
         if let ([_], Some(opt), false) = (jobs, &self.opt, output.stderr.contains("Cannot select")) {

@@ -68,3 +68,35 @@ pub fn split(module: &str) -> HashMap<usize, Source> {
     };
     module.split("\ndefine ").skip(1).filter_map(function).collect()
 }
+
+/// LLVM's comment on an immediate, as in `/* red_op=min */ i32 1`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Annotation {
+    pub key: String,
+    pub name: String,
+    pub value: usize,
+}
+
+pub fn annotations(text: &str) -> Vec<Annotation> {
+    let read = |rest: &str| {
+        let ((key, name), argument) =
+            rest.split_once(" */ ").and_then(|(comment, rest)| Some((comment.split_once('=')?, rest)))?;
+        Some(Annotation {
+            key: key.into(),
+            name: name.into(),
+            value: argument.split([' ', ',', ')']).nth(1)?.parse().ok()?,
+        })
+    };
+    text.split("/* ").skip(1).filter_map(read).collect()
+}
+
+/// The annotations of each of a batch's `count` functions.
+pub fn annotations_by_kernel(module: &str, count: usize) -> Vec<Vec<Annotation>> {
+    let mut all = vec![Vec::new(); count];
+    for function in module.split("\ndefine ").skip(1) {
+        if let Some(own) = batch::named_in(symbol(function)).first().and_then(|&index| all.get_mut(index)) {
+            *own = annotations(function);
+        }
+    }
+    all
+}

@@ -23,6 +23,7 @@ mod wheel;
 pub use compile::{Compiled, Unit};
 pub use failure::{Failure, How};
 pub use install::{Home, PACKAGES};
+pub use ir::Annotation;
 pub use locate::{Missing, Toolchain};
 pub use mlir::{Operation, operations};
 pub use process::{Interrupted, Limits, Runner, interrupt, is_interrupted};

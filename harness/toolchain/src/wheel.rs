@@ -142,10 +142,10 @@ impl Wheel {
         let Some(mut failure) = output.failure(stage) else {
             let ptx = text(2).unwrap_or_default();
             let kernels = if unit.source.whole { vec![Ok(ptx.into_owned())] } else { ptx::split(&ptx, jobs.len()) };
-            return Ok(Attempt::settled(
-                kernels.into_iter().map(|ptx| Ok(Emitted { ptx, ir: ir.clone() })),
-                output.fresh,
-            ));
+            let annotated =
+                kernels.into_iter().zip(ir::annotations_by_kernel(&text(0).unwrap_or_default(), jobs.len()));
+            let emitted = annotated.map(|(ptx, annotations)| Ok(Emitted { ptx, ir: ir.clone(), annotations }));
+            return Ok(Attempt::settled(emitted, output.fresh));
         };
         if jobs.len() > 1 {
             return Ok(Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh));
@@ -171,7 +171,7 @@ impl Wheel {
         let own =
             failure.message.lines().take_while(|line| !line.contains("failed to translate the MLIR LLVM dialect"));
         failure.message = own.collect::<Vec<_>>().join("\n");
-        Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir })], output.fresh))
+        Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir, annotations: Vec::new() })], output.fresh))
     }
 }
 

@@ -126,11 +126,9 @@ impl Decoder<'_, '_> {
 
     fn logic(&mut self, head: &str) -> Option<Op> {
         let (output, first) = (self.predicate_output()?, self.predicate_input()?);
-        let (function, second) = match head {
-            "and" => (Logic::And, self.predicate_input()?),
-            "or" => (Logic::Or, self.predicate_input()?),
-            "xor" => (Logic::Xor, self.predicate_input()?),
-            _ => (Logic::Xor, self.truth(head == "not")),
+        let (function, second) = match logic(head) {
+            Some(function) => (function, self.predicate_input()?),
+            None => (Logic::Xor, self.truth(head == "not")),
         };
         Some(Op::Logic { function, output, inputs: [first, second] })
     }
@@ -146,7 +144,18 @@ impl Decoder<'_, '_> {
             _ => None,
         })?;
         let (int, output) = (self.int()?, self.predicate_output()?);
-        Some(Op::Compare { accepts, int, output, inputs: [self.input()?, self.input()?] })
+        let inputs = [self.input()?, self.input()?];
+        let then = match self.first(logic) {
+            None => (Logic::And, self.truth(true), false),
+            Some(function) => match self.operands.as_slice() {
+                [Operand::Not(inner)] => {
+                    self.operands = std::slice::from_ref(&**inner).iter();
+                    (function, self.predicate_input()?, true)
+                }
+                _ => (function, self.predicate_input()?, false),
+            },
+        };
+        Some(Op::Compare { accepts, int, output, inputs, then })
     }
 
     fn access(&mut self, load: bool) -> Option<Op> {
@@ -173,4 +182,10 @@ impl Decoder<'_, '_> {
             Op::Store { int, address: self.address(space)?, inputs: self.inputs(count)? }
         })
     }
+}
+
+fn logic(word: &str) -> Option<Logic> {
+    [("and", Logic::And), ("or", Logic::Or), ("xor", Logic::Xor)]
+        .into_iter()
+        .find_map(|(name, logic)| (name == word).then_some(logic))
 }

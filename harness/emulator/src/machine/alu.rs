@@ -8,21 +8,17 @@ impl Warp {
     pub(super) fn compute(&mut self, op: &Op, lanes: u32) {
         match *op {
             Op::Alu { function, int, output, inputs } => self.alu(function, int, output, inputs, lanes),
-            Op::Compare { accepts, int, output, inputs } => {
+            Op::Compare { accepts, int, output, inputs, then: (function, other, negated) } => {
                 let [a, b] = inputs.map(|input| &self.registers[input]);
                 let key = order_key(int);
                 let holds = |lane: usize| accepts[(key(a[lane]).cmp(&key(b[lane])) as i8 + 1) as usize];
                 let result = lanes_of(lanes).fold(0, |mask, lane| mask | u32::from(holds(lane)) << lane);
-                self.set_predicate(output, lanes, result);
+                let other = if negated { !self.predicates[other] } else { self.predicates[other] };
+                self.set_predicate(output, lanes, logic(function, result, other));
             }
             Op::Logic { function, output, inputs } => {
                 let [a, b] = inputs.map(|input| self.predicates[input]);
-                let result = match function {
-                    Logic::And => a & b,
-                    Logic::Or => a | b,
-                    Logic::Xor => a ^ b,
-                };
-                self.set_predicate(output, lanes, result);
+                self.set_predicate(output, lanes, logic(function, a, b));
             }
             Op::Select { output, inputs: [a, b], condition } => {
                 let chosen = self.predicates[condition];
@@ -112,4 +108,12 @@ fn permute(low: u64, high: u64, selector: u64) -> u64 {
         if nibble & 8 == 0 { byte } else { ((byte as i8) >> 7) as u8 }
     };
     u32::from_le_bytes(std::array::from_fn(pick)).into()
+}
+
+fn logic(function: Logic, a: u32, b: u32) -> u32 {
+    match function {
+        Logic::And => a & b,
+        Logic::Or => a | b,
+        Logic::Xor => a ^ b,
+    }
 }

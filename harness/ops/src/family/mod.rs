@@ -64,6 +64,11 @@ pub(crate) trait Form: Send + Sync {
 
     fn data(&self, s: &mut Setup);
 
+    /// See [`Program::annotation`](crate::Program::annotation).
+    fn annotation(&self) -> Option<(&'static str, Vec<&'static str>)> {
+        None
+    }
+
     /// For a kernel of several ops, the ids of those ops alone.
     fn parts(&self) -> Vec<String> {
         Vec::new()

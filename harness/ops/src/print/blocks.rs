@@ -3,7 +3,7 @@
 use super::Spelling;
 use crate::{
     Program,
-    lang::{Binary, Comparison, Expr, I1, I32, ONE_VECTOR, Space, Statement, Type, Value},
+    lang::{Binary, Comparison, Expr, I1, I16, I32, ONE_VECTOR, Space, Statement, Type, Value},
     op::{Call, MlirOp, Op, Piece},
 };
 use nvconform_isa::Source;
@@ -152,7 +152,11 @@ impl<S: Syntax> Walk<'_, S> {
                 self.syntax.define(narrow, &Expr::Cast(*value));
                 *value = narrow;
             }
-            let class = if value.ty == I32 { 'r' } else { 'l' };
+            let class = match value.ty {
+                I16 => 'h',
+                I32 => 'r',
+                _ => 'l',
+            };
             _ = write!(constraints, "{}{class},", if i < op.results.len() { "=" } else { "" });
         }
         constraints.push_str("~{memory}");

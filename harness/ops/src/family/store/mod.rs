@@ -190,6 +190,10 @@ impl Form for Store {
         self.copy.has_operand(name)
     }
 
+    fn annotation(&self) -> Option<(&'static str, Vec<&'static str>)> {
+        self.reduction.map(|_| ("red_op", names_of(Reduction::ALL)))
+    }
+
     fn build(&self, b: &mut Builder) {
         b.stage();
         b.leader(|b| {
