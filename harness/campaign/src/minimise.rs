@@ -10,7 +10,7 @@ use crate::{
     verdict::Fail,
 };
 use anyhow::Result;
-use nvconform_isa::Stage;
+use nvconform_isa::{Layer, Stage};
 use nvconform_ops::{Data, Entropy, Generator, Kernel, Made, Route};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -95,8 +95,16 @@ impl Bench<'_> {
         while descents.iter().any(|descent| !descent.done) {
             memory.learn(*self, &descents, Descent::candidates)?;
             for descent in descents.iter_mut().filter(|descent| !descent.done) {
-                let judged = descent.candidates().into_iter().filter_map(|kernel| memory.get(kernel, descent));
-                let failing: Vec<_> = judged.filter(|judged| descent.is_same(judged)).collect();
+                let judged: Vec<_> =
+                    descent.candidates().into_iter().filter_map(|kernel| memory.get(kernel, descent)).collect();
+                // Two values that fail alike, with one between them that passes, are more likely two causes than one.
+                let cut_off = |step: &Judged| {
+                    let mut passing = judged.iter().filter(|other| matches!(other.verdict, Verdict::Pass(_)));
+                    descent.thorough
+                        && passing.any(|other| descent.current.kernel.passes_over(&step.kernel, &other.kernel))
+                };
+                let failing: Vec<_> =
+                    judged.iter().copied().filter(|judged| descent.is_same(judged) && !cut_off(judged)).collect();
                 let Some(&best) = failing.iter().min_by_key(|judged| judged.kernel.complexity()) else {
                     descent.done = std::mem::replace(&mut descent.thorough, true);
                     continue;
@@ -116,7 +124,7 @@ impl Bench<'_> {
             let kernel = descent.current.kernel;
             let others =
                 kernel.neighbours().into_iter().filter(|other| other.route() == kernel.route()).take(MOST_NEIGHBOURS);
-            (other_route(kernel).into_iter().chain(others)).collect::<Vec<_>>()
+            (self.other_route(kernel).into_iter().chain(others)).collect::<Vec<_>>()
         };
         memory.learn(*self, &descents, nearby)?;
         let finish = |descent: &Descent| {
@@ -128,7 +136,8 @@ impl Bench<'_> {
                     .is_some_and(|judged| matches!(judged.verdict, Verdict::Pass(stage) if stage >= far_enough))
             };
             let neighbour = [kernel.resets(), kernel.smaller(), nearby(descent)].concat().into_iter().find(passes);
-            let elsewhere = other_route(kernel)
+            let elsewhere = self
+                .other_route(kernel)
                 .and_then(|other| memory.get(other, descent))
                 .is_some_and(|other| descent.is_same(other));
             Minimal {
@@ -139,18 +148,18 @@ impl Bench<'_> {
         };
         Ok(descents.par_iter().map(finish).collect())
     }
-}
 
-/// The same kernel with the intrinsic written out, so that no lowering, translation or upgrade chooses it.
-fn other_route(kernel: Kernel) -> Option<Kernel> {
-    match kernel.route() {
-        Route::Mlir | Route::Inline => kernel.with("route", "call"),
-        Route::Legacy => kernel.with("route", "intrinsic"),
-        Route::Intrinsic | Route::Call => None,
+    /// The same kernel with the intrinsic written out, so that no lowering, translation or upgrade chooses it.
+    fn other_route(&self, kernel: Kernel) -> Option<Kernel> {
+        match kernel.route() {
+            Route::Intrinsic | Route::Call => None,
+            _ if self.toolchain.lacks(Layer::Llvm, false, false).is_some() => kernel.with("route", "call"),
+            _ => kernel.with("route", "intrinsic"),
+        }
     }
 }
 
-/// `elsewhere` says whether the minimal kernel fails alike on [`other_route`].
+/// `elsewhere` says whether the minimal kernel fails alike with the intrinsic written out.
 pub fn signature(kernel: Kernel, fail: &Fail, elsewhere: bool) -> Signature {
     let symptom = &fail.symptom;
     let stage = match kernel.route() {

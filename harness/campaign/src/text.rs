@@ -10,7 +10,7 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
-use nvconform_toolchain::{Depth, Failure, How, Missing, Unit};
+use nvconform_toolchain::{Depth, Failure, How, Missing, Unit, pattern};
 use serde::{Deserialize, Serialize};
 
 /// Each round of minimising compiles the function once for each of its ops, so a longer one is left as it is.
@@ -91,6 +91,10 @@ fn judge(expect: Expectation, unit: &Unit, failure: Option<&Failure>) -> Verdict
     };
     match (how, stage) {
         _ if let Some(verdict) = legality::death(failure) => verdict,
+        // Only the parser points into the text. What does not parse was never verified.
+        (_, Stage::LlvmVerify) if pattern!(r"input\.ll:\d+:\d+: error").is_match(message) => {
+            Verdict::Inconclusive(format!("the toolchain cannot read the IR: {}", legality::gist(message)))
+        }
         (How::InvalidIr, _) => {
             Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message)
         }
@@ -282,10 +286,8 @@ impl Bench<'_> {
 
 /// The NVVM op or intrinsic that a line of MLIR or IR uses.
 fn op_on(line: &str) -> Option<&str> {
-    let name = nvconform_toolchain::pattern!(
-        r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#
-    )
-    .captures(line)?;
+    let name = pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#)
+        .captures(line)?;
     Some(name.get(1).or(name.get(2))?.as_str())
 }
 

@@ -192,6 +192,9 @@ pub struct Options {
     /// A further list of known findings; repeatable. corpus/known.toml is read too, if it is there
     #[arg(long, value_name = "FILE", global = true, env = "NVCONFORM_KNOWN")]
     pub known: Vec<PathBuf>,
+    /// Leave out the project's list and corpus/known.toml, so that every finding is new
+    #[arg(long, global = true)]
+    pub no_known: bool,
     /// The time limit of a tool on one kernel; a batch gets more
     #[arg(long, value_name = "TIME", global = true, default_value = "10s", value_parser = humantime::parse_duration)]
     pub timeout: Duration,

@@ -42,8 +42,9 @@ impl Options {
     }
 
     pub fn known(&self) -> Result<Known> {
-        let (mut known, local) = (Known::built_in(), Path::new("corpus/known.toml"));
-        for path in local.exists().then_some(local).into_iter().chain(self.known.iter().map(PathBuf::as_path)) {
+        let mut known = if self.no_known { Known::default() } else { Known::built_in() };
+        let local = Some(Path::new("corpus/known.toml")).filter(|local| !self.no_known && local.exists());
+        for path in local.into_iter().chain(self.known.iter().map(PathBuf::as_path)) {
             known.extend(Known::read(path)?);
         }
         Ok(known)

@@ -16,7 +16,8 @@ named! {
         Intrinsic = "intrinsic",
         /// An older intrinsic, which LLVM upgrades as it reads it.
         Legacy = "legacy",
-        /// The intrinsic through `llvm.call_intrinsic`. It tells a fault of the translator from one of the back end.
+        /// The intrinsic through `llvm.call_intrinsic`. Where IR text cannot go in, it tells a fault of the translator
+        /// from one of the back end.
         Call = "call",
     }
 }

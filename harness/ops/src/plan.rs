@@ -13,9 +13,10 @@ impl Query {
         let forms = self.forms();
         let mut kernels = BTreeSet::new();
         self.each_form(&forms, &mut rng, &mut kernels);
+        self.each_extra(&mut kernels);
         self.each_flaw(&forms, &mut kernels);
         self.each_target(&forms, &mut kernels);
-        self.each_pair(&mut rng, &mut kernels);
+        self.each_pair(&forms, &mut rng, &mut kernels);
         kernels.into_iter().filter(|kernel| self.matches(kernel)).collect()
     }
 
@@ -59,6 +60,18 @@ impl Query {
                 values[opt] = levels[(first + i) % levels.len()];
                 kernels.extend(self.kernel(values));
             }
+        }
+    }
+
+    /// The family's own values that make no form, each on every route and on the simplest form that has it.
+    fn each_extra(&self, kernels: &mut BTreeSet<Kernel>) {
+        let (flaw, route) = (self.family.axis("flaw"), self.family.axis("route"));
+        for axis in 0..flaw {
+            let free: Vec<_> = (0..flaw).filter(|&other| other != axis).collect();
+            let extra = self.vary(self.base(), axis).filter(|values| values[axis] >= self.family.axes[axis].forms);
+            kernels.extend(
+                extra.flat_map(|values| self.vary(values, route)).filter_map(|values| self.repair(values, &free, 2)),
+            );
         }
     }
 
@@ -111,7 +124,7 @@ impl Query {
     }
 
     /// Adds kernels greedily until every two values that go together have met. Flaws and versions have had theirs.
-    fn each_pair(&self, rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
+    fn each_pair(&self, forms: &[Values], rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
         let [flaw, target, ptx] = ["flaw", "target", "ptx"].map(|name| self.family.axis(name));
         let axes: Vec<_> = (0..self.family.axes.len()).filter(|&axis| axis != flaw && axis != ptx).collect();
         let pair = |a: usize, x: u8, b: usize, y: u8| if a < b { (a, x, b, y) } else { (b, y, a, x) };
@@ -128,7 +141,16 @@ impl Query {
             let mut values = self.base();
             (values[a], values[b]) = (x, y);
             let free: Vec<_> = self.repairable().into_iter().filter(|axis| ![a, b].contains(axis)).collect();
-            let Some(repaired) = self.repair(values, &free, 2).filter(well_formed) else { continue };
+            let on_form = |&(mut form): &Values| {
+                (form[a], form[b]) = (x, y);
+                self.kernel(form).filter(well_formed)
+            };
+            let nearest = self.repair(values, &free, 2);
+            let Some(repaired) =
+                nearest.filter(well_formed).or_else(|| nearest.and_then(|_| forms.iter().find_map(on_form)))
+            else {
+                continue;
+            };
             let around = self.family.axis("around");
             free.iter().chain([&around]).for_each(|&axis| values[axis] = repaired.values[axis]);
             if (values[a], values[b]) != (x, y) {

@@ -54,6 +54,17 @@ impl Kernel {
         self.steps(|value| 1..value).into_iter().chain(on_chip).collect()
     }
 
+    /// Whether `step` changes one of the op's own dimensions, and passes over the value that `other` changes it to.
+    pub fn passes_over(&self, step: &Kernel, other: &Kernel) -> bool {
+        let first_change =
+            |kernel: &Kernel| self.ranked_axes().into_iter().find(|&axis| kernel.values[axis] != self.values[axis]);
+        first_change(step).is_some_and(|axis| {
+            axis < self.family().axis("flaw")
+                && first_change(other) == Some(axis)
+                && other.values[axis] > step.values[axis]
+        })
+    }
+
     /// This kernel with every change that any of `steps` makes, if that exists.
     pub fn merged(&self, steps: &[Kernel]) -> Option<Kernel> {
         let values = std::array::from_fn(|i| {

@@ -175,20 +175,28 @@ impl Toolchain {
         Ok(Ok((0..units.len()).map(misprint).collect()))
     }
 
-    /// A user's chunks in generic form with their locations, unverified, so that they can be split into functions.
+    /// A user's chunks in generic form, unverified, so that they can be split into functions.
+    /// Their expected diagnostics are disarmed, since the wheel acts on them unasked.
     pub fn normalise(&self, chunks: &[&str]) -> Result<Vec<Result<String, Failure>>> {
         let arguments = [GENERIC, UNVERIFIED, "--mlir-print-local-scope"];
-        let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| format!("{}\n", chunks[i])), &arguments);
+        let attempt = |batch: &[usize]| {
+            self.each_chunk(
+                batch.iter().map(|&i| format!("{}\n", chunks[i].replace("expected-", "expected "))),
+                &arguments,
+            )
+        };
         let mut answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
         answers.sort_unstable_by_key(|&(i, _)| i);
         Ok(answers.into_iter().map(|(_, answer)| answer.result).collect())
     }
 
-    /// The source as this toolchain prints it, or as it is if the verifier refuses it.
+    /// The source as this toolchain prints it, or as it is if the verifier refuses it or printing changes it.
     pub fn custom_form(&self, source: &Source) -> Result<String> {
         let output = self.mlir_opt(&source.text(), &["--mlir-print-local-scope"], 1)?;
         let lines = operations(&output.stdout).into_iter().flat_map(|op| op.text.lines());
         let text: String = lines.flat_map(|line| [line.strip_prefix("  ").unwrap_or(line), "\n"]).collect();
-        Ok(if output.failure(Stage::MlirVerify).is_some() { source.text() } else { text })
+        let generic = |text: &str| self.mlir_opt(text, &[GENERIC], 1).map(|output| output.stdout);
+        let faithful = output.failure(Stage::MlirVerify).is_none() && generic(&text)? == generic(&source.text())?;
+        Ok(if faithful { text } else { source.text() })
     }
 }

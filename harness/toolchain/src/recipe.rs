@@ -118,7 +118,7 @@ impl Toolchain {
             _ => {
                 let mut input = first.as_str();
                 for (stage, command, output) in &tools {
-                    step(*stage, format!("\"$TOOLS\"/{command} {input} -o {output}"));
+                    step(*stage, format!("\"$TOOLS\"/{command} {input} -o - > {output}"));
                     input = output;
                 }
             }

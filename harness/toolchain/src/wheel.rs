@@ -66,6 +66,17 @@ fn defined_functions(text: &str) -> Vec<String> {
     definition.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into())).collect()
 }
 
+/// The serializer makes a kernel of every function, also of one that returns a value. That is no fault of LLVM's, so
+/// such a kernel gets a place for the value.
+fn with_return_slots(text: &str) -> String {
+    let module = ptx::Module::parse(text);
+    let mend = |&(_, body): &(&str, &str)| match body.contains(".entry") && body.contains("func_retval0") {
+        true => body.replacen("\n{\n", "\n{\n\t.param .align 16 .b8 func_retval0[1024];\n", 1),
+        false => body.into(),
+    };
+    [module.head.into()].into_iter().chain(module.functions.iter().map(mend)).collect()
+}
+
 fn pipeline(passes: &[&str]) -> String {
     format!("--pass-pipeline=builtin.module(hal.executable({}))", passes.join(","))
 }
@@ -141,7 +152,8 @@ impl Wheel {
         });
         let Some(mut failure) = output.failure(stage) else {
             let ptx = text(2).unwrap_or_default();
-            let kernels = if unit.source.whole { vec![Ok(ptx.into_owned())] } else { ptx::split(&ptx, jobs.len()) };
+            let kernels =
+                if unit.source.whole { vec![Ok(with_return_slots(&ptx))] } else { ptx::split(&ptx, jobs.len()) };
             let annotated =
                 kernels.into_iter().zip(ir::annotations_by_kernel(&text(0).unwrap_or_default(), jobs.len()));
             let emitted = annotated.map(|(ptx, annotations)| Ok(Emitted { ptx, ir: ir.clone(), annotations }));

@@ -106,7 +106,9 @@ impl Campaign {
             self.progress.phase(&family);
             let from_file = run_lines::configurations(&file.text);
             let mut cases = Vec::new();
-            for function in file.functions(bench, targets)? {
+            let functions = file.functions(bench, targets)?;
+            anyhow::ensure!(!functions.is_empty(), "{family} has no function with a body");
+            for function in functions {
                 for configuration in
                     Configuration::choose(bench, &from_file, function.target, targets, file.layer, &file.text)?
                 {

@@ -1,0 +1,10 @@
+//! The binary, as its users run it.
+
+mod check;
+#[path = "../common/mod.rs"]
+mod common;
+mod findings;
+mod fuzz;
+mod report;
+mod run;
+mod tools;
