@@ -164,7 +164,8 @@ impl Known {
         }
         Known::parse(&text).context("the list would not read back")?;
         let case = corpus.join(format!("regressions/{id}.toml"));
-        if !case.exists() {
+        // A suspect is a comparison between cases, which no single one can replay.
+        if !case.exists() && results.findings.iter().any(|finding| finding.id == id) {
             files::write(&case, finding.stored.as_bytes())?;
         }
         files::write(&path, text.as_bytes()).map(|()| finding)

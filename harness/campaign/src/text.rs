@@ -16,12 +16,23 @@ use serde::{Deserialize, Serialize};
 /// Each round of minimising compiles the function once for each of its ops, so a longer one is left as it is.
 const MOST_OPS: usize = 256;
 
+/// How far apart in memory a swept op's operands lie.
+pub const SLOT_BYTES: usize = 1024;
+
+pub const OTHER_TARGET: &str = "a target or PTX version that lacks it";
+
 named! {
     /// What else is known of a function.
     pub enum Expectation {
         Nothing = "nothing",
         /// Some stage must refuse it.
         Refusal = "refusal",
+        /// ptxas takes its instruction on this target, so the back end must select it.
+        Selection = "selection",
+        /// It is valid, but for another target or version.
+        OtherTarget = "other-target",
+        /// Its `.aligned` instruction must not be copied.
+        Convergence = "convergence",
     }
 }
 
@@ -75,18 +86,28 @@ pub fn misprinted(how: String) -> Verdict {
     Verdict::fail(Kind::WrongCode, Stage::MlirVerify, "its printed form does not parse back", Stage::MlirVerify, how)
 }
 
-fn judge(expect: Expectation, unit: &Unit, failure: Option<&Failure>) -> Verdict {
-    let verifier = unit.source.layer.verifier();
+pub fn aligned_instructions(ptx: &str) -> usize {
+    ptx.matches(".aligned").count()
+}
+
+fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&Failure>) -> Verdict {
+    // MLIR knows nothing of a call, so that is LLVM's to verify.
+    let only_calls = unit.source.body.contains("call_intrinsic") && !pattern!(r#"[ "]nvvm\."#).is_match(&unit.source.body);
+    let verifier = if only_calls { Stage::LlvmVerify } else { unit.source.layer.verifier() };
     let Some(failure @ &Failure { stage, how, ref message }) = failure else {
         return match expect {
             Expectation::Refusal => Verdict::fail(
                 Kind::VerifierHole,
                 verifier,
-                "an error that its test expects",
+                if only_calls { "an immediate outside its range" } else { "an error that its test expects" },
                 Stage::Ptxas,
                 "every stage takes it",
             ),
-            Expectation::Nothing => Verdict::Pass(Stage::Ptxas),
+            Expectation::Convergence if ptx.is_some_and(|ptx| aligned_instructions(ptx) > 1) => {
+                let rule = "an .aligned instruction is copied into divergent branches";
+                Verdict::fail(Kind::WrongCode, Stage::Opt, rule, Stage::Llc, "the PTX has it more than once")
+            }
+            _ => Verdict::Pass(Stage::Ptxas),
         };
     };
     match (how, stage) {
@@ -95,19 +116,23 @@ fn judge(expect: Expectation, unit: &Unit, failure: Option<&Failure>) -> Verdict
         (_, Stage::LlvmVerify) if pattern!(r"input\.ll:\d+:\d+: error").is_match(message) => {
             Verdict::Inconclusive(format!("the toolchain cannot read the IR: {}", legality::gist(message)))
         }
+        (How::InvalidIr, _) if only_calls => Verdict::Refused(verifier, message.clone()),
         (How::InvalidIr, _) => {
             Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message)
         }
-        (_, Stage::Lower | Stage::Translate) if expect == Expectation::Nothing => {
+        (_, Stage::Lower | Stage::Translate) if expect != Expectation::Refusal => {
             Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message)))
         }
         (_, Stage::Ptxas) if verifier != Stage::Ptxas => Verdict::fail(
             Kind::InvalidPtx,
             if unit.lower { Stage::Lower } else { Stage::Llc },
-            "a form that LLVM accepts",
+            if expect == Expectation::OtherTarget { OTHER_TARGET } else { "a form that LLVM accepts" },
             stage,
             message,
         ),
+        (_, Stage::Llc) if expect == Expectation::Selection => {
+            Verdict::fail(Kind::OverStrict, stage, "a target that ptxas accepts, for a form", stage, message)
+        }
         _ => Verdict::Refused(stage, message.clone()),
     }
 }
@@ -132,7 +157,7 @@ impl Bench<'_> {
         )?;
         // A target that the verifier refuses is wrongly refused if, not being told, the back end and ptxas take it.
         let refused = |judged: &TextJudged| {
-            judged.unit.check_target && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _))
+            judged.unit.check_target && !judged.unit.doomed && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _))
         };
         let unexpected: Vec<_> = units
             .iter()
@@ -215,7 +240,7 @@ impl Bench<'_> {
             } else {
                 (assembled.next().expect("each module has an answer").err(), None)
             };
-            judged.verdict = match (judge(*expect, unit, failure.as_ref()), misprint) {
+            judged.verdict = match (judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()), misprint) {
                 _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas)
                     && !self.ptxas.knows(unit.target, unit.version)? =>
                 {

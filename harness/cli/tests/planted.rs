@@ -79,7 +79,7 @@ const FAULTS: &[(&str, Plant, Kind, Stage)] = &[
     (REDUCE, Emitted(r"s/cp.reduce(.*)\.min/cp\1/"), WrongCode, Llc),
     (REDUCE, Emitted("/cp.reduce/p"), WrongCode, Llc),
     (OVERRIDE, Wheel(r"/override/s/\{(%rs\w+), (%rs\w+)/{\2, \1/"), WrongCode, Llc),
-    (OVERRIDE, Wheel(r"/override/s/\}, %rs\w+, \{/}, 0, {/"), WrongCode, Llc),
+    (OVERRIDE, Wheel(r"/override/s/^(.*\}, )(%rs\w+)(, \{)/mov.b16 \2, 0; \1\2\3/"), WrongCode, Llc),
     (OVERRIDE, Wheel(r"/override/s/\{(%r[0-9]+), (%r[0-9]+)\}/{\2, \1}/"), WrongCode, Llc),
     (REDUCE_OVERRIDE, Wheel(r"/override/{s/.override::global_address//; s/(\[%rd\w+), %rd\w+,/\1,/}"), WrongCode, Llc),
     (REDUCE_OVERRIDE, Wheel(r"s/\.inc\./.dec./"), WrongCode, Llc),

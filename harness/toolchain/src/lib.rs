@@ -5,6 +5,7 @@
 
 mod batch;
 mod cache;
+mod catalogue;
 mod compile;
 mod failure;
 mod fingerprint;
@@ -20,6 +21,7 @@ mod ptxas;
 mod recipe;
 mod wheel;
 
+pub use catalogue::{ANY_TYPES, Arity, Definition, Field, Role, UNKNOWN_TYPE, types_described};
 pub use compile::{Compiled, Unit};
 pub use failure::{Failure, How};
 pub use install::{Home, PACKAGES};

@@ -169,25 +169,30 @@ impl Toolchain {
         let (before, after) = (operations(&before.stdout), operations(&after.stdout));
         let misprint = |i: usize| {
             let (before, after) = (before.get(i)?.text, after.get(i)?.text);
-            let (was, is) = before.lines().zip(after.lines()).find(|(was, is)| was != is)?;
+            let (was, is) = before.lines().zip(after.lines()).find(|(was, is)| was != is && was.contains("\"nvvm."))?;
             Some(format!("before printing: {}\nafter parsing:   {}", was.trim(), is.trim()))
         };
         Ok(Ok((0..units.len()).map(misprint).collect()))
     }
 
-    /// A user's chunks in generic form, unverified, so that they can be split into functions.
-    /// Their expected diagnostics are disarmed, since the wheel acts on them unasked.
-    pub fn normalise(&self, chunks: &[&str]) -> Result<Vec<Result<String, Failure>>> {
-        let arguments = [GENERIC, UNVERIFIED, "--mlir-print-local-scope"];
-        let attempt = |batch: &[usize]| {
-            self.each_chunk(
-                batch.iter().map(|&i| format!("{}\n", chunks[i].replace("expected-", "expected "))),
-                &arguments,
-            )
-        };
+    /// What the verifier has against each text.
+    pub fn diagnose(&self, texts: &[String]) -> Result<Vec<Option<Failure>>> {
+        let answers = self.chunk_by_chunk(texts, &["--mlir-print-op-on-diagnostic=false"])?;
+        Ok(answers.into_iter().map(Result::err).collect())
+    }
+
+    pub(crate) fn chunk_by_chunk(&self, chunks: &[String], arguments: &[&str]) -> Result<Vec<Result<String, Failure>>> {
+        let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| chunks[i].clone()), arguments);
         let mut answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
         answers.sort_unstable_by_key(|&(i, _)| i);
         Ok(answers.into_iter().map(|(_, answer)| answer.result).collect())
+    }
+
+    /// A user's chunks in generic form, unverified, so that they can be split into functions.
+    /// Their expected diagnostics are disarmed, since the wheel acts on them unasked.
+    pub fn normalise(&self, chunks: &[&str]) -> Result<Vec<Result<String, Failure>>> {
+        let chunks: Vec<_> = chunks.iter().map(|chunk| chunk.replace("expected-", "expected ") + "\n").collect();
+        self.chunk_by_chunk(&chunks, &[GENERIC, UNVERIFIED, "--mlir-print-local-scope"])
     }
 
     /// The source as this toolchain prints it, or as it is if the verifier refuses it or printing changes it.

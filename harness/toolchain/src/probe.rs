@@ -132,11 +132,6 @@ impl Toolchain {
         if ops.is_empty() {
             return Ok(Vec::new());
         }
-        let printed = |chunks: Vec<String>, arguments: &[&str]| -> Result<HashMap<usize, Option<String>>> {
-            let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| chunks[i].clone()), arguments);
-            let answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
-            Ok(answers.into_iter().map(|(i, answer)| (i, answer.result.ok())).collect())
-        };
         // A known op drops or refuses a property that it lacks; an unknown one keeps it.
         let chunk = |name: &str, properties: &str| {
             format!(
@@ -146,8 +141,9 @@ impl Toolchain {
         };
         let chunks =
             ops.iter().flat_map(|(name, properties)| [chunk(name, "unheard_of"), chunk(name, &properties.join(", "))]);
-        let printed = printed(chunks.chain([chunk("nvvm.read.ptx.sreg.tid.x", "")]).collect(), &[GENERIC, UNVERIFIED])?;
-        if printed[&(2 * ops.len())].is_none() {
+        let chunks: Vec<_> = chunks.chain([chunk("nvvm.read.ptx.sreg.tid.x", "")]).collect();
+let printed: Vec<_> = self.chunk_by_chunk(&chunks, &[GENERIC, UNVERIFIED])?.into_iter().map(Result::ok).collect();
+        if printed[2 * ops.len()].is_none() {
             bail!(
                 "toolchain {} is broken: {} cannot parse an op of the NVVM dialect",
                 self.name,
@@ -155,7 +151,7 @@ impl Toolchain {
             );
         }
         let answer = |(i, (_, properties)): (usize, &(&str, &[String]))| {
-            let known = printed[&(2 * i)].as_ref().is_none_or(|text| !text.contains("unheard_of"));
+            let known = printed[2 * i].as_ref().is_none_or(|text| !text.contains("unheard_of"));
             let words = |text: &'_ str| {
                 text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>()
             };
@@ -163,7 +159,7 @@ impl Toolchain {
                 let kept = words(text.split_once("<{").map_or("", |(_, properties)| properties));
                 properties.iter().all(|property| kept.contains(&words(property)[0]))
             };
-            present_if(known && printed[&(2 * i + 1)].as_ref().is_some_and(kept))
+            present_if(known && printed[2 * i + 1].as_ref().is_some_and(kept))
         };
         Ok(ops.iter().enumerate().map(answer).collect())
     }

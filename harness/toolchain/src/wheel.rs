@@ -16,7 +16,8 @@ use nvconform_isa::{Layer, Source, Stage};
 use std::path::PathBuf;
 
 const LOWER: &str = "hal.executable.variant(builtin.module(iree-convert-to-nvvm))";
-const SERIALIZE: &str =
+pub const UNTRANSLATED: &str = "failed to translate the MLIR LLVM dialect";
+pub const SERIALIZE: &str =
     "iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}";
 const LINKED: &str = "module_e_v.linked.ll";
 const OPTIMISED: &str = "module_e_v.optimized.ll";
@@ -77,7 +78,7 @@ fn with_return_slots(text: &str) -> String {
     [module.head.into()].into_iter().chain(module.functions.iter().map(mend)).collect()
 }
 
-fn pipeline(passes: &[&str]) -> String {
+pub fn pipeline(passes: &[&str]) -> String {
     format!("--pass-pipeline=builtin.module(hal.executable({}))", passes.join(","))
 }
 
@@ -181,7 +182,7 @@ impl Wheel {
             failure.how = How::InvalidIr;
         }
         let own =
-            failure.message.lines().take_while(|line| !line.contains("failed to translate the MLIR LLVM dialect"));
+            failure.message.lines().take_while(|line| !line.contains(UNTRANSLATED));
         failure.message = own.collect::<Vec<_>>().join("\n");
         Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir, annotations: Vec::new() })], output.fresh))
     }

@@ -47,9 +47,9 @@ impl Function {
 }
 
 pub struct UserFile {
-    path: PathBuf,
-    layer: Layer,
-    text: String,
+    pub(crate) path: PathBuf,
+    pub(crate) layer: Layer,
+    pub(crate) text: String,
 }
 
 impl UserFile {

@@ -1,0 +1,199 @@
+//! Finds forms of an op that the verifier takes.
+//!
+//! It changes one field at a time. A valid form is kept if it shows a value that no kept form has. A refused one is
+//! a step forward if the verifier's complaint is new, and the types and numbers in that complaint are tried next.
+
+use super::form::Form;
+use anyhow::Result;
+use nvconform_toolchain::{
+    Arity, Definition, Failure, Field, Role, Toolchain, UNKNOWN_TYPE, pattern, types_described,
+};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+
+/// The verifier's answers for one op.
+const MOST_TRIES: usize = 6000;
+/// With a valid form in hand, refused ones are followed only this far.
+const ENOUGH_TRIES: usize = 600;
+const MOST_FORMS: usize = 64;
+const COUNTS: [usize; 7] = [0, 1, 2, 3, 4, 5, 8];
+
+pub struct Search {
+    pub definition: Definition,
+    /// Those that the verifier takes, or dies of.
+    pub forms: Vec<Form>,
+    /// The last new complaint.
+    pub complaint: String,
+    waiting: Vec<Form>,
+    /// Forms whose neighbours are still to be tried, each with the complaint about it.
+    frontier: VecDeque<(Form, String)>,
+    tried: FxHashSet<Form>,
+    heard: FxHashSet<String>,
+    shown: FxHashSet<(usize, Vec<String>)>,
+    deaths: usize,
+}
+
+/// An intrinsic needs no search: its definition says all that the verifier checks.
+pub fn calls(definition: &Definition) -> Vec<Form> {
+    let first = Form::first(definition);
+    let free = definition.fields.iter().enumerate().filter(|(_, field)| field.tied.is_none());
+    let others = free.flat_map(|(i, field)| field.choices.iter().skip(1).map(move |choice| (i, choice)));
+    let others: Vec<_> = others.map(|(i, choice)| first.with(definition, i, vec![choice.clone()])).collect();
+    [vec![first], others].concat()
+}
+
+impl Search {
+    pub fn new(definition: Definition, examples: Vec<Form>) -> Search {
+        let waiting = [examples, vec![Form::first(&definition)]].concat();
+        Search {
+            definition,
+            forms: Vec::new(),
+            complaint: String::new(),
+            tried: waiting.iter().cloned().collect(),
+            waiting,
+            frontier: VecDeque::new(),
+            heard: FxHashSet::default(),
+            shown: FxHashSet::default(),
+            deaths: 0,
+        }
+    }
+
+    /// Runs all searches side by side, so that they share the verifier's processes.
+    pub fn run(searches: &mut [Search], toolchain: &Toolchain) -> Result<()> {
+        loop {
+            let asked: Vec<_> = searches.iter_mut().map(Search::next).collect();
+            let texts = searches.iter().zip(&asked).flat_map(|(search, forms)| {
+                forms.iter().map(|form| form.bare(&search.definition))
+            });
+            let texts: Vec<_> = texts.collect();
+            if texts.is_empty() {
+                return Ok(());
+            }
+            let mut answers = toolchain.diagnose(&texts)?.into_iter();
+            for (search, forms) in searches.iter_mut().zip(asked) {
+                forms.into_iter().zip(&mut answers).for_each(|(form, answer)| search.hear(form, answer));
+            }
+        }
+    }
+
+    fn next(&mut self) -> Vec<Form> {
+        while self.waiting.is_empty() && self.tried.len() < MOST_TRIES && self.forms.len() < MOST_FORMS && self.deaths < 4 {
+            let Some((form, complaint)) = self.frontier.pop_front() else { break };
+            let spent = self.tried.len() > ENOUGH_TRIES && !self.forms.is_empty();
+            if !spent || (complaint.is_empty() && self.tried.len() < 2 * ENOUGH_TRIES) {
+                self.neighbours(&form, &complaint).into_iter().for_each(|form| self.queue(form));
+            }
+        }
+        std::mem::take(&mut self.waiting)
+    }
+
+    fn queue(&mut self, form: Form) {
+        self.waiting.extend(self.tried.insert(form.clone()).then_some(form));
+    }
+
+    fn hear(&mut self, form: Form, answer: Option<Failure>) {
+        match answer {
+            None => {
+                let new = form.0.iter().cloned().enumerate().filter(|value| self.shown.insert(value.clone())).count();
+                if (new > 0 || self.forms.is_empty()) && self.forms.len() < MOST_FORMS {
+                    self.forms.push(form.clone());
+                    self.frontier.push_back((form, String::new()));
+                }
+            }
+            Some(failure) if failure.how.is_death() => {
+                self.forms.extend((self.deaths == 0).then_some(form));
+                self.deaths += 1;
+            }
+            Some(failure) => {
+                let complaint = crate::legality::gist(&failure.message);
+                let incidental = pattern!(r"(but )?(got|found|has) .*|'.*?'|<.*>|\b[if]\d+\b|\d+|[=:;].*");
+                let gist = incidental.replace_all(complaint.split_once("' op ").map_or(&*complaint, |(_, rest)| rest), "");
+                if let Some(corrected) = self.learn_type(&form, &complaint) {
+                    self.queue(corrected);
+                } else if !pattern!(r"#\d+ must be|failed to satisfy").is_match(&complaint) || self.tried.len() < 16 {
+                    // The field that it names tells one check from the next.
+                    let names = pattern!(r"#\d+|'\w+'").find(&complaint).map_or("", |name| name.as_str());
+                    if self.heard.insert(format!("{gist}{names}")) {
+                        self.frontier.push_front((form, complaint.clone()));
+                        self.complaint = complaint;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Where a field's types were unknown, the complaint describes them.
+    fn learn_type(&mut self, form: &Form, complaint: &str) -> Option<Form> {
+        let found = pattern!(r"(operand|result) #(\d+) must be (.*), but got").captures(complaint)?;
+        let roles = [if &found[1] == "operand" { Role::Operand } else { Role::Result }];
+        let (index, _) =
+            form.values(&self.definition, &roles).nth(found[2].parse().ok()?).filter(|(_, name)| *name == UNKNOWN_TYPE)?;
+        let types = types_described(&found[3]);
+        let corrected = form.with(&self.definition, index, vec![types[0].clone(); form.0[index].len()]);
+        self.definition.fields[index].choices = types;
+        Some(corrected)
+    }
+
+    fn neighbours(&self, form: &Form, complaint: &str) -> Vec<Form> {
+        let (definition, hints) = (&self.definition, Hints::of(complaint));
+        let mut forms = Vec::new();
+        for (i, field) in definition.fields.iter().enumerate() {
+            for values in alternatives(field, &form.0[i], &hints) {
+                // Fields that must agree change together: those of one kind, and those that agree now.
+                let alike = |j: usize| {
+                    let other = &definition.fields[j];
+                    other.choices == field.choices && (field.role == Role::Attribute || form.0[j] == form.0[i])
+                };
+                let all = (0..form.0.len()).map(|j| if j == i || alike(j) { &values } else { &form.0[j] }.clone());
+                forms.push(Form(all.collect()));
+                forms.push(form.with(definition, i, values));
+            }
+        }
+        let fits = |(field, values): (&Field, &Vec<String>)| match field.arity {
+            Arity::One => values.len() == 1 || field.choices.is_empty(),
+            Arity::Optional => values.len() <= 1,
+            Arity::Many => true,
+        };
+        forms.retain(|form| definition.fields.iter().zip(&form.0).all(fits));
+        forms
+    }
+}
+
+/// What a complaint mentions.
+struct Hints {
+    types: Vec<String>,
+    counts: Vec<usize>,
+}
+
+impl Hints {
+    fn of(complaint: &str) -> Hints {
+        let wanted = complaint.split(" got ").next().unwrap_or(complaint);
+        let name = pattern!(r"!llvm\.struct<\(.*?\)>|vector<\w+>|(?:\b|x)([if](?:16|32|64))\b");
+        let types = name.captures_iter(wanted).filter_map(|found| Some(found.get(1).or(found.get(0))?.as_str().into()));
+        let counts = pattern!(r"[ (](\d+)").captures_iter(wanted).filter_map(|found| found[1].parse().ok());
+        Hints { types: types.collect(), counts: counts.filter(|count| (1..=128).contains(count)).collect() }
+    }
+}
+
+fn alternatives(field: &Field, now: &[String], hints: &Hints) -> Vec<Vec<String>> {
+    let mut all: Vec<_> = field.choices.iter().map(|choice| vec![choice.clone(); now.len().max(1)]).collect();
+    all.push(Vec::new());
+    let Some(own) = now.first().or(field.choices.first()).filter(|_| field.role != Role::Attribute) else { return all };
+    if field.arity == Arity::Many {
+        all.extend(COUNTS.map(|count| vec![own.clone(); count]));
+        for &count in &hints.counts {
+            all.extend(hints.types.iter().chain([own]).map(|name| vec![name.clone(); count]));
+        }
+    }
+    if field.choices.iter().any(|choice| choice.contains("struct")) {
+        all.extend(hints.types.iter().map(|name| vec![name.clone(); now.len().max(1)]));
+        if field.arity != Arity::Many {
+            let elements = hints.types.iter().map(String::as_str).chain(["f32", "i32"]);
+            for name in elements.filter(|name| !name.contains("struct")) {
+                let structure = |&count: &usize| vec![format!("!llvm.struct<({})>", vec![name; count].join(", "))];
+                all.extend(hints.counts.iter().chain(&[2, 4]).map(structure));
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,134 @@
+//! Learns the signatures of the wheel's intrinsics. Each is called, and the call is corrected from the translator's
+//! or the verifier's complaint until there is none.
+
+use super::{Arity, Definition, Field, Role, types::types_of_ir};
+use crate::{Toolchain, Unit, batch::BATCH_SIZE, mlir::SEPARATOR, pattern, wheel};
+use anyhow::{Result, ensure};
+use nvconform_isa::{KERNEL, Layer, PtxVersion, Source, Target};
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+
+/// Every round corrects one operand.
+const MOST_ROUNDS: usize = 48;
+
+/// It is outside nearly every range, so the verifier says what the range is.
+const OUTLIER: i64 = 113;
+
+#[derive(Default)]
+struct Guess {
+    name: String,
+    results: Vec<Field>,
+    operands: Vec<Field>,
+    /// Results first, the positions that can have several types.
+    overloaded: Vec<usize>,
+    /// The immediates whose range has not been heard.
+    unranged: BTreeSet<usize>,
+    obstacle: Option<String>,
+    unknown: bool,
+    done: bool,
+}
+
+pub fn learn(toolchain: &Toolchain, names: BTreeSet<String>) -> Result<Vec<Definition>> {
+    let mut guesses: Vec<_> = names.into_iter().map(|name| Guess { name, ..Guess::default() }).collect();
+    for _ in 0..MOST_ROUNDS {
+        let mut open: Vec<_> = guesses.iter_mut().filter(|guess| !guess.done).collect();
+        open.par_chunks_mut(BATCH_SIZE).try_for_each(|batch| {
+            let text = batch.iter().map(|guess| guess.call()).collect::<Vec<_>>().join(SEPARATOR);
+            let arguments = ["--split-input-file", "--mlir-print-op-on-diagnostic=false", &wheel::pipeline(&[wheel::SERIALIZE])];
+            let said = toolchain.mlir_opt(&text, &arguments, batch.len())?.stderr;
+            let complaints: Vec<_> = said.split(wheel::UNTRANSLATED).collect();
+            ensure!(complaints.len() == batch.len() + 1, "{} does not tell its intrinsics' signatures", toolchain.name);
+            batch.iter_mut().zip(complaints).for_each(|(guess, complaint)| guess.correct(complaint));
+            Ok(())
+        })?;
+    }
+    let define = |guess: Guess| Definition {
+        obstacle: guess.obstacle.or((!guess.done).then(|| "its signature is not known".into())),
+        ..Definition::new(&guess.name, [guess.results, guess.operands].concat())
+    };
+    Ok(guesses.into_iter().filter(|guess| !guess.unknown).map(define).collect())
+}
+
+fn fields(role: Role, types: impl IntoIterator<Item = Vec<String>>) -> Vec<Field> {
+    types.into_iter().enumerate().map(|(i, types)| Field::new(&format!("#{i}"), role, Arity::One, types)).collect()
+}
+
+impl Guess {
+    /// The last call in it never verifies, so that no back end runs.
+    fn call(&self) -> String {
+        let type_of = |field: &Field| field.choices[0].rsplit(" : ").next().unwrap_or_default().to_string();
+        let types: Vec<_> = self.operands.iter().map(type_of).collect();
+        let (mut constants, mut values) = (String::new(), Vec::new());
+        for (i, (field, name)) in self.operands.iter().zip(&types).enumerate() {
+            values.push(format!("%{}{i}", if field.role == Role::Immediate { "c" } else { "a" }));
+            let constant = if self.unranged.contains(&i) { &format!("{OUTLIER} : {name}") } else { &field.choices[0] };
+            if field.role == Role::Immediate {
+                constants += &format!("%c{i} = llvm.mlir.constant({constant}) : {name}\n");
+            }
+        }
+        let (assign, result) = match &self.results.iter().map(type_of).collect::<Vec<_>>()[..] {
+            [] => ("", "()".into()),
+            [one] => ("%r = ", one.clone()),
+            several => ("%r = ", format!("!llvm.struct<({})>", several.join(", "))),
+        };
+        let parameters: String = types.iter().enumerate().map(|(i, name)| format!("%a{i}: {name}, ")).collect();
+        let body = format!(
+            "llvm.func @{KERNEL}({parameters}%last: i1) {{\n{constants}\
+             {assign}llvm.call_intrinsic \"{}\"({}) : ({}) -> {result}\n\
+             %never = llvm.call_intrinsic \"llvm.ctlz\"(%last, %last) : (i1, i1) -> i1\nllvm.return\n}}\n",
+            self.name,
+            values.join(", "),
+            types.join(", ")
+        );
+        let source = Source { layer: Layer::Mlir, declarations: Vec::new(), body, whole: false };
+        let unit = Unit::new(source, Target::plain(80), PtxVersion(70));
+        wheel::wrap(&unit, [&unit.source].into_iter()).text
+    }
+
+    fn correct(&mut self, complaint: &str) {
+        let number = |found: &regex::Captures, group: usize| found[group].parse::<usize>().unwrap_or_default();
+        let words = |count: usize| vec![types_of_ir("i32"); count];
+        let misfit = pattern!(
+            r"(?m)intrinsic (call operand #|argument |return struct element |return )(\d*) ?(?:has )?type (?:\((matching )?overload type (\d+)\) )?.*?expect(?:s|ed) (.*?)(?:, but got .*)?$"
+        );
+        if let Some(found) = pattern!(r"actually returns (?:\{ )?(.*?)(?: \})?\n").captures(complaint) {
+            self.results = fields(Role::Result, found[1].split(", ").filter(|&name| name != "void").map(types_of_ir));
+        } else if let Some(found) = pattern!(r#"(?:operands but "\S+" expects|args\. Expected) (\d+)"#).captures(complaint) {
+            self.operands = fields(Role::Operand, words(number(&found, 1)));
+        } else if let Some(found) = pattern!(r"expected literal non-packed struct with (\d+)").captures(complaint) {
+            self.results = fields(Role::Result, words(number(&found, 1)));
+        } else if let Some(found) = misfit.captures(complaint) {
+            let tied = found.get(3).and_then(|_| self.overloaded.get(number(&found, 4)).copied());
+            let (index, is_result) = (number(&found, 2), found[1].starts_with("return"));
+            if found.get(4).is_some() && found.get(3).is_none() {
+                self.overloaded.push(if is_result { index } else { self.results.len() + index });
+            }
+            if &found[1] == "return " {
+                self.results = fields(Role::Result, words(1));
+            }
+            // Neighbours mostly have one type, so the later ones change too.
+            let later = if is_result { &mut self.results } else { &mut self.operands }.iter_mut().skip(index);
+            let types = types_of_ir(&found[5]);
+            for (i, field) in later.enumerate().filter(|&(i, _)| i == 0 || types.len() == 1) {
+                (field.choices, field.tied) = (types.clone(), tied.filter(|_| i == 0 || found.get(3).is_some()));
+            }
+        } else if let Some(found) = pattern!(r"for arg (\d+) out of range \[(-?\d+), ?(-?\d+)\)").captures(complaint) {
+            self.unranged.remove(&number(&found, 1));
+            self.operands[number(&found, 1)].make_immediate(found[2].parse().ok().zip(found[3].parse().ok()));
+        } else if let Some(found) = pattern!(r"non-immediate parameter\n(\w+) %(\d+)").captures(complaint) {
+            match self.operands.get_mut(number(&found, 2)) {
+                Some(field) => field.make_immediate(None),
+                None => self.done = true,
+            }
+            self.unranged.extend((&found[1] != "i1").then(|| number(&found, 2)));
+        } else {
+            self.unknown = complaint.contains("could not find LLVM intrinsic");
+            let said = pattern!(r"error: (.*intrinsic.*)").captures(complaint).map(|found| found[1].to_string());
+            self.obstacle = Some(format!("its signature is not known: {}", said.unwrap_or_default()));
+        }
+        if self.results.iter().chain(&self.operands).any(|field| field.choices.is_empty()) {
+            self.obstacle = Some("an operand is no value".into());
+        }
+        self.done |= self.obstacle.is_some();
+    }
+}
