@@ -33,7 +33,7 @@ pub use compare::{Diff, merge};
 pub use judge::{Judged, Sampling, Trial};
 pub use known::Known;
 pub use lab::{Bench, Lab};
-pub use meaning::Checker;
+pub use meaning::{Checker, Reference};
 pub use replay::Corpus;
 pub use run::{RunOptions, Shard};
 pub use signature::Signature;

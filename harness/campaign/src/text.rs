@@ -29,6 +29,8 @@ named! {
         Refusal = "refusal",
         /// ptxas takes its instruction on this target, so the back end must select it.
         Selection = "selection",
+        /// It has a constant that only ptxas checks, and may rightly refuse.
+        AnyConstant = "any-constant",
         /// It is valid, but for another target or version.
         OtherTarget = "other-target",
         /// Its `.aligned` instruction must not be copied.
@@ -92,7 +94,8 @@ pub fn aligned_instructions(ptx: &str) -> usize {
 
 fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&Failure>) -> Verdict {
     // MLIR knows nothing of a call, so that is LLVM's to verify.
-    let only_calls = unit.source.body.contains("call_intrinsic") && !pattern!(r#"[ "]nvvm\."#).is_match(&unit.source.body);
+    let only_calls =
+        unit.source.body.contains("call_intrinsic") && !pattern!(r#"[ "]nvvm\."#).is_match(&unit.source.body);
     let verifier = if only_calls { Stage::LlvmVerify } else { unit.source.layer.verifier() };
     let Some(failure @ &Failure { stage, how, ref message }) = failure else {
         return match expect {
@@ -122,6 +125,9 @@ fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&F
         }
         (_, Stage::Lower | Stage::Translate) if expect != Expectation::Refusal => {
             Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message)))
+        }
+        (_, Stage::Ptxas) if expect == Expectation::AnyConstant && message.contains("value '") => {
+            Verdict::Refused(stage, message.clone())
         }
         (_, Stage::Ptxas) if verifier != Stage::Ptxas => Verdict::fail(
             Kind::InvalidPtx,
@@ -157,7 +163,9 @@ impl Bench<'_> {
         )?;
         // A target that the verifier refuses is wrongly refused if, not being told, the back end and ptxas take it.
         let refused = |judged: &TextJudged| {
-            judged.unit.check_target && !judged.unit.doomed && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _))
+            judged.unit.check_target
+                && !judged.unit.doomed
+                && matches!(judged.verdict, Verdict::Refused(Stage::MlirVerify, _))
         };
         let unexpected: Vec<_> = units
             .iter()
@@ -310,7 +318,7 @@ impl Bench<'_> {
 }
 
 /// The NVVM op or intrinsic that a line of MLIR or IR uses.
-fn op_on(line: &str) -> Option<&str> {
+pub fn op_on(line: &str) -> Option<&str> {
     let name = pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#)
         .captures(line)?;
     Some(name.get(1).or(name.get(2))?.as_str())

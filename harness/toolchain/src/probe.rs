@@ -142,7 +142,8 @@ impl Toolchain {
         let chunks =
             ops.iter().flat_map(|(name, properties)| [chunk(name, "unheard_of"), chunk(name, &properties.join(", "))]);
         let chunks: Vec<_> = chunks.chain([chunk("nvvm.read.ptx.sreg.tid.x", "")]).collect();
-let printed: Vec<_> = self.chunk_by_chunk(&chunks, &[GENERIC, UNVERIFIED])?.into_iter().map(Result::ok).collect();
+        let printed: Vec<_> =
+            self.chunk_by_chunk(&chunks, &[GENERIC, UNVERIFIED])?.into_iter().map(Result::ok).collect();
         if printed[2 * ops.len()].is_none() {
             bail!(
                 "toolchain {} is broken: {} cannot parse an op of the NVVM dialect",

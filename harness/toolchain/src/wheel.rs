@@ -181,8 +181,7 @@ impl Wheel {
         {
             failure.how = How::InvalidIr;
         }
-        let own =
-            failure.message.lines().take_while(|line| !line.contains(UNTRANSLATED));
+        let own = failure.message.lines().take_while(|line| !line.contains(UNTRANSLATED));
         failure.message = own.collect::<Vec<_>>().join("\n");
         Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir, annotations: Vec::new() })], output.fresh))
     }

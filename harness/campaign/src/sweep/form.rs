@@ -23,9 +23,10 @@ pub fn stem(name: &str) -> String {
 impl Form {
     /// The first choice for every field that needs one.
     pub fn first(definition: &Definition) -> Form {
-        let given = definition.fields.iter().map(|field| {
-            field.choices.iter().take(usize::from(field.arity != Arity::Optional)).cloned().collect()
-        });
+        let given = definition
+            .fields
+            .iter()
+            .map(|field| field.choices.iter().take(usize::from(field.arity != Arity::Optional)).cloned().collect());
         Form(given.collect())
     }
 
@@ -66,7 +67,8 @@ impl Form {
             properties.push(format!("operandSegmentSizes = array<i32: {}>", sizes.join(", ")));
         }
         let call = if definition.is_intrinsic() { "llvm.call_intrinsic " } else { "" };
-        let properties = if properties.is_empty() { String::new() } else { format!(" <{{{}}}>", properties.join(", ")) };
+        let properties =
+            if properties.is_empty() { String::new() } else { format!(" <{{{}}}>", properties.join(", ")) };
         let (name, values) = (&definition.name, numbered('v', types.len()));
         let signature = format!("({}) -> ({})", types.join(", "), results.join(", "));
         (format!("  {assign}{call}\"{name}\"({values}){properties} : {signature}\n"), results)

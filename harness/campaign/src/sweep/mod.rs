@@ -2,23 +2,22 @@
 
 mod examples;
 mod form;
+mod report;
 mod search;
 mod suspects;
 mod targets;
 
 use crate::{
-    Bench, Campaign, Kind, Lab, RunOptions, Shard, Signature, UserFile, Verdict,
-    results::Reach,
+    Bench, Campaign, Kind, Lab, RunOptions, Shard, UserFile, Verdict,
     text::{Expectation, TextCase, TextJudged, aligned_instructions},
 };
 use anyhow::{Result, ensure};
 use form::{Form, stem};
 use nvconform_isa::Stage;
-use nvconform_ops::Query;
-use nvconform_toolchain::{Definition, Depth, Unit};
-use rayon::prelude::*;
+use nvconform_toolchain::{Definition, Depth, Field, Unit};
+use report::Failures;
 use search::Search;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use targets::Targets;
 
 /// A form, and what became of it on the ladder of targets.
@@ -31,9 +30,6 @@ struct Item {
     /// If ptxas took it.
     ptx: Option<String>,
 }
-
-/// The cases that fail in one way: how many, and the shortest.
-type Failures = BTreeMap<Signature, (u64, TextCase, TextJudged)>;
 
 struct Sweep<'a> {
     campaign: &'a mut Campaign,
@@ -48,7 +44,8 @@ impl Campaign {
     pub fn sweep(&mut self, lab: &Lab, options: &RunOptions, examples: &[UserFile]) -> Result<()> {
         self.use_lab(lab);
         self.use_options(options);
-        let asked = |name: &str| options.queries.is_empty() || options.queries.iter().any(|start| name.starts_with(start));
+        let asked =
+            |name: &str| options.queries.is_empty() || options.queries.iter().any(|start| name.starts_with(start));
         let mut matched = HashSet::new();
         for bench in lab.benches() {
             self.progress.phase(&format!("{}: catalogue", bench.toolchain.name));
@@ -57,13 +54,17 @@ impl Campaign {
             matched.extend(options.queries.iter().filter(matches));
             definitions.retain(|definition| Shard::owns(options.shard, || stem(&definition.name)));
             let targets = Targets::new(bench, &options.targets)?;
-            let mut sweep = Sweep { campaign: self, bench, targets, definitions, items: Vec::new(), failures: Failures::new() };
+            let mut sweep =
+                Sweep { campaign: self, bench, targets, definitions, items: Vec::new(), failures: Failures::default() };
             let swept = sweep.run(examples);
             sweep.report_failures().and(swept)?;
             self.save(false)?;
         }
         options.queries.iter().try_for_each(|start| {
-            ensure!(matched.contains(start), "no op or intrinsic starts with `{start}`; try nvvm.convert or llvm.nvvm.fma");
+            ensure!(
+                matched.contains(start),
+                "no op or intrinsic starts with `{start}`; try nvvm.convert or llvm.nvvm.fma"
+            );
             Ok(())
         })
     }
@@ -114,16 +115,22 @@ impl Sweep<'_> {
         let start = |op: Definition| Search::new(op.clone(), examples::of(&op, examples));
         let mut searches: Vec<_> = ops.into_iter().map(start).collect();
         Search::run(&mut searches, self.bench.toolchain)?;
-        let ops = searches.into_iter().map(|Search { definition, forms, complaint, .. }| {
+        let ops = searches.into_iter().map(|Search { definition, forms, fatal, complaint, .. }| {
             let obstacle = forms.is_empty().then(|| format!("the search found no valid form: {complaint}"));
-            (forms, Definition { obstacle, ..definition })
+            (forms.into_iter().chain(fatal).collect(), Definition { obstacle, ..definition })
         });
         let calls = |intrinsic: Definition| {
             (if intrinsic.obstacle.is_none() { search::calls(&intrinsic) } else { Vec::new() }, intrinsic)
         };
         for (forms, own) in ops.chain(intrinsics.into_iter().map(calls)) {
             let definition = self.definitions.len();
-            self.items.extend(forms.into_iter().map(|form| Item { definition, form, rung: 0, outcome: None, ptx: None }));
+            self.items.extend(forms.into_iter().map(|form| Item {
+                definition,
+                form,
+                rung: 0,
+                outcome: None,
+                ptx: None,
+            }));
             self.definitions.push(own);
         }
         Ok(())
@@ -145,24 +152,15 @@ impl Sweep<'_> {
         Ok(cases.into_iter().map(|(case, _)| case).zip(judged).collect())
     }
 
-    fn keep_failure(&mut self, case: TextCase, judged: TextJudged) {
-        let Some(symptom) = judged.verdict.failure().map(|fail| fail.symptom.clone()) else { return };
-        let (kind, stage, rule) = (symptom.kind, symptom.stage, symptom.rule);
-        let signature = Signature { kind, stage, op: stem(&case.op), rule, dimensions: String::new() };
-        let (count, case, judged) = match self.failures.remove(&signature) {
-            Some((count, first, its)) if first.body.len() <= case.body.len() => (count, first, its),
-            other => (other.map_or(0, |(count, ..)| count), case, judged),
-        };
-        self.failures.insert(signature, (count + 1, case, judged));
-    }
-
     /// Tries each item on one rung after another, until one takes it or the target cannot be what is wrong.
     fn climb(&mut self, items: &[usize]) -> Result<()> {
         let (mut open, mut failed) = (items.to_vec(), Vec::new());
         let rungs = self.targets.ladder.len();
         for step in 0..rungs {
             // What two rungs refused mostly fails on the others too.
-            let cases = open.iter().map(|&i| (self.case(i, Expectation::Nothing), step > 1)).collect();
+            let unchecked = |i: usize| self.definition(i).fields.iter().any(Field::is_unchecked);
+            let expect = |i| if unchecked(i) { Expectation::AnyConstant } else { Expectation::Nothing };
+            let cases = open.iter().map(|&i| (self.case(i, expect(i)), step > 1)).collect();
             for (i, (case, judged)) in std::mem::take(&mut open).into_iter().zip(self.judge(cases)?) {
                 let (item, verdict) = (&mut self.items[i], &judged.verdict);
                 let invalid = verdict.failure().is_some_and(|fail| fail.symptom.kind == Kind::InvalidPtx);
@@ -179,7 +177,7 @@ impl Sweep<'_> {
             if let (Some(_), Verdict::Fail(fail)) = (&self.items[i].ptx, &mut judged.verdict) {
                 (case.expect, fail.symptom.rule) = (Expectation::OtherTarget, crate::text::OTHER_TARGET.into());
             }
-            self.keep_failure(case, judged);
+            self.failures.keep(case, judged);
         }
         Ok(())
     }
@@ -194,15 +192,22 @@ impl Sweep<'_> {
             compiled.into_iter().zip(edges).filter(|(i, edges)| seen.insert((self.stem(*i), edges.clone()))).collect();
         let asked: Vec<_> = typical.iter().flat_map(|(i, edges)| edges.iter().map(|&(pair, _)| (*i, pair))).collect();
         // The parser cannot pass a kernel, so the whole of ptxas has the last word.
-        let taken =
-            self.targets.assembles(&asked.iter().map(|&(i, pair)| (ptx(i), pair)).collect::<Vec<_>>(), Depth::Assemble)?;
+        let taken = self
+            .targets
+            .assembles(&asked.iter().map(|&(i, pair)| (ptx(i), pair)).collect::<Vec<_>>(), Depth::Assemble)?;
         let case = |((i, pair), taken): ((usize, _), bool)| {
             let expect = if taken { Expectation::Selection } else { Expectation::OtherTarget };
             let definition = self.definition(i);
-            (TextCase { check_target: !definition.is_intrinsic(), ..self.items[i].form.case(definition, pair, expect) }, !taken)
+            (
+                TextCase {
+                    check_target: !definition.is_intrinsic(),
+                    ..self.items[i].form.case(definition, pair, expect)
+                },
+                !taken,
+            )
         };
         let cases = asked.into_iter().zip(taken).map(case).collect();
-        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.keep_failure(case, judged));
+        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
         Ok(typical.into_iter().map(|(i, _)| i).collect())
     }
 
@@ -213,7 +218,9 @@ impl Sweep<'_> {
             let (Item { form, rung, .. }, definition) = (&self.items[i], self.definition(i));
             for (index, field) in definition.fields.iter().enumerate() {
                 let beyond = field.beyond.iter().map(|value| form.with(definition, index, vec![value.clone()]));
-                cases.extend(beyond.map(|form| (form.case(definition, self.targets.ladder[*rung], Expectation::Refusal), true)));
+                cases.extend(
+                    beyond.map(|form| (form.case(definition, self.targets.ladder[*rung], Expectation::Refusal), true)),
+                );
             }
         }
         let mut seen = HashSet::new();
@@ -222,64 +229,7 @@ impl Sweep<'_> {
         };
         let aligned = self.items.iter().enumerate().filter(aligned);
         cases.extend(aligned.map(|(i, _)| (self.case(i, Expectation::Convergence), false)));
-        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.keep_failure(case, judged));
-        Ok(())
-    }
-
-    fn report_reach(&mut self) {
-        let executed: BTreeSet<_> =
-            Query::everything().iter().flat_map(|query| query.plan(0)).filter(|kernel| kernel.runs()).map(|kernel| kernel.op()).collect();
-        let mut own = vec![Vec::new(); self.definitions.len()];
-        self.items.iter().for_each(|item| own[item.definition].push(item));
-        for (definition, items) in self.definitions.iter().zip(own) {
-            let reached = |item: &&Item| {
-                item.ptx.is_some() || item.outcome.iter().flat_map(Verdict::failure).any(|fail| fail.seen == Stage::Ptxas)
-            };
-            let first = items.first().and_then(|item| item.outcome.as_ref());
-            let reason = || match first {
-                Some(Verdict::Refused(stage, message)) => format!("{stage} refuses: {}", crate::legality::gist(message)),
-                Some(Verdict::Fail(fail)) => format!("a finding at {}", fail.seen),
-                other => other.and_then(Verdict::reason).or(definition.obstacle.as_deref()).unwrap_or_default().into(),
-            };
-            let what = if definition.is_intrinsic() { "intrinsics" } else { "ops" };
-            self.campaign.tally.coverage.entry((self.bench.toolchain.name.clone(), what.into())).or_default().insert(Reach {
-                name: definition.name.clone(),
-                executed: executed.contains(definition.name.as_str()),
-                unreached: (!items.iter().any(reached)).then(reason),
-            });
-        }
-    }
-
-    fn report_suspects(&mut self) -> Result<()> {
-        let mut suspects = BTreeMap::new();
-        for items in self.items.chunk_by(|a, b| a.definition == b.definition) {
-            let compiled: Vec<_> = items.iter().filter_map(|item| Some((item, item.ptx.as_deref()?))).collect();
-            let definition = &self.definitions[items[0].definition];
-            for (i, rule) in suspects::find(definition, &compiled) {
-                let (op, dimensions) = (stem(&definition.name), String::new());
-                let signature = Signature { kind: Kind::WrongCode, stage: Stage::Llc, op, rule, dimensions };
-                let Item { form, rung, .. } = compiled[i].0;
-                let case = || (0, form.case(definition, self.targets.ladder[*rung], Expectation::Nothing));
-                suspects.entry(signature).or_insert_with(case).0 += 1;
-            }
-        }
-        let cases: Vec<_> = suspects.values().map(|(_, case)| case.clone()).collect();
-        let judged = self.bench.judge_texts(&cases)?;
-        self.report(suspects.into_iter().zip(judged).map(|((key, (count, case)), judged)| (key, (count, case, judged))).collect(), true)
-    }
-
-    fn report_failures(&mut self) -> Result<()> {
-        let failures = std::mem::take(&mut self.failures);
-        self.report(failures, false)
-    }
-
-    fn report(&mut self, failures: Failures, suspect: bool) -> Result<()> {
-        let bench = self.bench;
-        let describe = |(signature, (count, case, judged)): (Signature, (u64, TextCase, TextJudged))| {
-            Ok(crate::results::Finding { count, ..bench.describe_text(signature, &case, &judged)? })
-        };
-        let findings: Vec<_> = failures.into_par_iter().map(describe).collect::<Result<_>>()?;
-        findings.into_iter().for_each(|finding| self.campaign.add_as(finding, suspect));
+        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
         Ok(())
     }
 }

@@ -5,9 +5,7 @@
 
 use super::form::Form;
 use anyhow::Result;
-use nvconform_toolchain::{
-    Arity, Definition, Failure, Field, Role, Toolchain, UNKNOWN_TYPE, pattern, types_described,
-};
+use nvconform_toolchain::{Arity, Definition, Failure, Field, Role, Toolchain, UNKNOWN_TYPE, pattern, types_described};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 
@@ -16,12 +14,17 @@ const MOST_TRIES: usize = 6000;
 /// With a valid form in hand, refused ones are followed only this far.
 const ENOUGH_TRIES: usize = 600;
 const MOST_FORMS: usize = 64;
+const FEW_CALLS: usize = 28;
+/// Each death of the verifier costs several processes.
+const MOST_DEATHS: usize = 24;
 const COUNTS: [usize; 7] = [0, 1, 2, 3, 4, 5, 8];
 
 pub struct Search {
     pub definition: Definition,
-    /// Those that the verifier takes, or dies of.
+    /// Those that the verifier takes.
     pub forms: Vec<Form>,
+    /// The first that it dies of.
+    pub fatal: Option<Form>,
     /// The last new complaint.
     pub complaint: String,
     waiting: Vec<Form>,
@@ -35,11 +38,17 @@ pub struct Search {
 
 /// An intrinsic needs no search: its definition says all that the verifier checks.
 pub fn calls(definition: &Definition) -> Vec<Form> {
-    let first = Form::first(definition);
-    let free = definition.fields.iter().enumerate().filter(|(_, field)| field.tied.is_none());
-    let others = free.flat_map(|(i, field)| field.choices.iter().skip(1).map(move |choice| (i, choice)));
-    let others: Vec<_> = others.map(|(i, choice)| first.with(definition, i, vec![choice.clone()])).collect();
-    [vec![first], others].concat()
+    let free = || definition.fields.iter().enumerate().filter(|(_, field)| field.tied.is_none());
+    let few = free().try_fold(1, |count: usize, (_, field)| count.checked_mul(field.choices.len()));
+    let mut forms = vec![Form::first(definition)];
+    for (i, field) in free() {
+        // All combinations if they are few, and otherwise one change at a time.
+        let bases = forms[..if few.is_some_and(|count| count <= FEW_CALLS) { forms.len() } else { 1 }].to_vec();
+        for choice in &field.choices[1..] {
+            forms.extend(bases.iter().map(|base| base.with(definition, i, vec![choice.clone()])));
+        }
+    }
+    forms
 }
 
 impl Search {
@@ -48,6 +57,7 @@ impl Search {
         Search {
             definition,
             forms: Vec::new(),
+            fatal: None,
             complaint: String::new(),
             tried: waiting.iter().cloned().collect(),
             waiting,
@@ -62,9 +72,10 @@ impl Search {
     pub fn run(searches: &mut [Search], toolchain: &Toolchain) -> Result<()> {
         loop {
             let asked: Vec<_> = searches.iter_mut().map(Search::next).collect();
-            let texts = searches.iter().zip(&asked).flat_map(|(search, forms)| {
-                forms.iter().map(|form| form.bare(&search.definition))
-            });
+            let texts = searches
+                .iter()
+                .zip(&asked)
+                .flat_map(|(search, forms)| forms.iter().map(|form| form.bare(&search.definition)));
             let texts: Vec<_> = texts.collect();
             if texts.is_empty() {
                 return Ok(());
@@ -77,7 +88,11 @@ impl Search {
     }
 
     fn next(&mut self) -> Vec<Form> {
-        while self.waiting.is_empty() && self.tried.len() < MOST_TRIES && self.forms.len() < MOST_FORMS && self.deaths < 4 {
+        while self.waiting.is_empty()
+            && self.tried.len() < MOST_TRIES
+            && self.forms.len() < MOST_FORMS
+            && self.deaths < MOST_DEATHS
+        {
             let Some((form, complaint)) = self.frontier.pop_front() else { break };
             let spent = self.tried.len() > ENOUGH_TRIES && !self.forms.is_empty();
             if !spent || (complaint.is_empty() && self.tried.len() < 2 * ENOUGH_TRIES) {
@@ -101,13 +116,14 @@ impl Search {
                 }
             }
             Some(failure) if failure.how.is_death() => {
-                self.forms.extend((self.deaths == 0).then_some(form));
+                self.fatal.get_or_insert(form);
                 self.deaths += 1;
             }
             Some(failure) => {
                 let complaint = crate::legality::gist(&failure.message);
                 let incidental = pattern!(r"(but )?(got|found|has) .*|'.*?'|<.*>|\b[if]\d+\b|\d+|[=:;].*");
-                let gist = incidental.replace_all(complaint.split_once("' op ").map_or(&*complaint, |(_, rest)| rest), "");
+                let gist =
+                    incidental.replace_all(complaint.split_once("' op ").map_or(&*complaint, |(_, rest)| rest), "");
                 if let Some(corrected) = self.learn_type(&form, &complaint) {
                     self.queue(corrected);
                 } else if !pattern!(r"#\d+ must be|failed to satisfy").is_match(&complaint) || self.tried.len() < 16 {
@@ -126,8 +142,10 @@ impl Search {
     fn learn_type(&mut self, form: &Form, complaint: &str) -> Option<Form> {
         let found = pattern!(r"(operand|result) #(\d+) must be (.*), but got").captures(complaint)?;
         let roles = [if &found[1] == "operand" { Role::Operand } else { Role::Result }];
-        let (index, _) =
-            form.values(&self.definition, &roles).nth(found[2].parse().ok()?).filter(|(_, name)| *name == UNKNOWN_TYPE)?;
+        let (index, _) = form
+            .values(&self.definition, &roles)
+            .nth(found[2].parse().ok()?)
+            .filter(|(_, name)| *name == UNKNOWN_TYPE)?;
         let types = types_described(&found[3]);
         let corrected = form.with(&self.definition, index, vec![types[0].clone(); form.0[index].len()]);
         self.definition.fields[index].choices = types;
@@ -152,7 +170,8 @@ impl Search {
         let fits = |(field, values): (&Field, &Vec<String>)| match field.arity {
             Arity::One => values.len() == 1 || field.choices.is_empty(),
             Arity::Optional => values.len() <= 1,
-            Arity::Many => true,
+            // An empty list is what verifiers die of, and one death makes the point.
+            Arity::Many => !values.is_empty() || self.fatal.is_none(),
         };
         forms.retain(|form| definition.fields.iter().zip(&form.0).all(fits));
         forms

@@ -39,7 +39,10 @@ fn ignored(definition: &Definition, index: usize, compiled: &[(&Item, &str)]) ->
     for (i, (a, a_ptx)) in compiled.iter().enumerate().filter(|(_, (a, _))| !a.form.0[index].is_empty()) {
         let comparable = |b: &Item| {
             let value = &b.form.0[index];
-            *value < a.form.0[index] && (flag || !value.is_empty()) && b.rung == a.rung && rest(&b.form) == rest(&a.form)
+            *value < a.form.0[index]
+                && (flag || !value.is_empty())
+                && b.rung == a.rung
+                && rest(&b.form) == rest(&a.form)
         };
         for (b, b_ptx) in compiled.iter().filter(|(b, _)| comparable(b)) {
             pairs.entry((&a.form.0[index], &b.form.0[index])).or_insert((i, true)).1 &= a_ptx == b_ptx;

@@ -72,9 +72,11 @@ impl<'a> Targets<'a> {
 
     /// For each PTX and each of its pairs, whether ptxas's parser takes it.
     fn parses(&self, texts: &[&str], pairs: Vec<Vec<Pair>>) -> Result<Vec<Vec<(Pair, bool)>>> {
-        let mut asked: Vec<_> = pairs.iter().enumerate().flat_map(|(i, own)| own.iter().map(move |&pair| (pair, i))).collect();
+        let mut asked: Vec<_> =
+            pairs.iter().enumerate().flat_map(|(i, own)| own.iter().map(move |&pair| (pair, i))).collect();
         asked.sort_unstable();
-        let answers = self.assembles(&asked.iter().map(|&(pair, i)| (texts[i], pair)).collect::<Vec<_>>(), Depth::Parse)?;
+        let answers =
+            self.assembles(&asked.iter().map(|&(pair, i)| (texts[i], pair)).collect::<Vec<_>>(), Depth::Parse)?;
         let mut all = vec![Vec::new(); texts.len()];
         asked.into_iter().zip(answers).for_each(|((pair, i), taken)| all[i].push((pair, taken)));
         Ok(all)
@@ -84,8 +86,11 @@ impl<'a> Targets<'a> {
     pub fn edges(&self, texts: &[&str]) -> Result<Vec<BTreeSet<(Pair, bool)>>> {
         let by_target = self.parses(texts, vec![self.all.clone(); texts.len()])?;
         let oldest = |answers: &Vec<(Pair, bool)>| Some(answers.iter().find(|(_, taken)| *taken)?.0.0);
-        let versions = |target: Target| PtxVersion::all().filter(move |&v| target.exists_in(v)).map(move |v| (target, v));
-        let mut known = self.known(by_target.iter().filter_map(oldest).collect::<BTreeSet<_>>().into_iter().flat_map(versions).collect())?;
+        let versions =
+            |target: Target| PtxVersion::all().filter(move |&v| target.exists_in(v)).map(move |v| (target, v));
+        let mut known = self.known(
+            by_target.iter().filter_map(oldest).collect::<BTreeSet<_>>().into_iter().flat_map(versions).collect(),
+        )?;
         known.sort_unstable();
         let own = |answers| known.iter().copied().filter(|pair| Some(pair.0) == oldest(answers)).collect();
         let by_version = self.parses(texts, by_target.iter().map(own).collect())?;
@@ -95,7 +100,13 @@ impl<'a> Targets<'a> {
             };
             let newest = targets.iter().rfind(|(_, taken)| *taken).copied();
             let changes = [change(&targets, false), change(&targets, true), change(&versions, false)];
-            changes.into_iter().flatten().flatten().chain(newest).chain(versions.first().copied().filter(|first| first.1)).collect()
+            changes
+                .into_iter()
+                .flatten()
+                .flatten()
+                .chain(newest)
+                .chain(versions.first().copied().filter(|first| first.1))
+                .collect()
         };
         Ok(by_target.into_iter().zip(by_version).map(edges).collect())
     }

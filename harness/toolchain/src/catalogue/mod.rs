@@ -64,6 +64,11 @@ impl Field {
         Field { name: name.into(), role, arity, choices, beyond: Vec::new(), tied: None }
     }
 
+    /// Whether it is an immediate whose value no layer promises to check.
+    pub fn is_unchecked(&self) -> bool {
+        self.role == Role::Immediate && self.beyond.is_empty() && !self.choices[0].ends_with("i1")
+    }
+
     /// Makes an integer operand an immediate. The range's end is not in it.
     fn make_immediate(&mut self, range: Option<(i64, i64)>) {
         let integer = self.choices[0].rsplit(' ').next().unwrap_or_default().to_string();
@@ -71,8 +76,7 @@ impl Field {
             Some((start, end)) if end - start <= 16 => (start..end).collect(),
             Some((start, end)) => vec![start, end - 1],
             None if integer == "i1" => vec![0, 1],
-            // No layer promises to check these, so they are values that every instruction takes.
-            None => vec![32, 64],
+            None => vec![1, 32, 128],
         };
         let beyond = range.filter(|_| integer != "i1").into_iter().flat_map(|(start, end)| [start - 1, end]);
         let constant = |value| format!("{value} : {integer}");
@@ -96,9 +100,9 @@ fn attribute_choices(kind: &str) -> Vec<String> {
             let shapes = shapes.flat_map(|(m, n)| [16, 4, 8, 32, 64, 128, 256].map(|k| (m, n, k)));
             shapes.map(|(m, n, k)| format!("#nvvm.shape<m = {m}, n = {n}, k = {k}>")).collect()
         }
-        "LdStMatrixShapeAttr" => {
-            [(8, 8), (8, 16), (16, 8), (16, 16)].map(|(m, n)| format!("#nvvm.ld_st_matrix_shape<m = {m}, n = {n}>")).into()
-        }
+        "LdStMatrixShapeAttr" => [(8, 8), (8, 16), (16, 8), (16, 16)]
+            .map(|(m, n)| format!("#nvvm.ld_st_matrix_shape<m = {m}, n = {n}>"))
+            .into(),
         other => crate::pattern!(r"^I(\d+)Attr$").captures(other).map_or(Vec::new(), |found| integers(&found[1])),
     }
 }

@@ -2,7 +2,7 @@
 //! or the verifier's complaint until there is none.
 
 use super::{Arity, Definition, Field, Role, types::types_of_ir};
-use crate::{Toolchain, Unit, batch::BATCH_SIZE, mlir::SEPARATOR, pattern, wheel};
+use crate::{Toolchain, Unit, batch::BATCH_SIZE, mlir::SEPARATOR, pattern, process::Ending, wheel};
 use anyhow::{Result, ensure};
 use nvconform_isa::{KERNEL, Layer, PtxVersion, Source, Target};
 use rayon::prelude::*;
@@ -32,21 +32,30 @@ pub fn learn(toolchain: &Toolchain, names: BTreeSet<String>) -> Result<Vec<Defin
     let mut guesses: Vec<_> = names.into_iter().map(|name| Guess { name, ..Guess::default() }).collect();
     for _ in 0..MOST_ROUNDS {
         let mut open: Vec<_> = guesses.iter_mut().filter(|guess| !guess.done).collect();
-        open.par_chunks_mut(BATCH_SIZE).try_for_each(|batch| {
-            let text = batch.iter().map(|guess| guess.call()).collect::<Vec<_>>().join(SEPARATOR);
-            let arguments = ["--split-input-file", "--mlir-print-op-on-diagnostic=false", &wheel::pipeline(&[wheel::SERIALIZE])];
-            let said = toolchain.mlir_opt(&text, &arguments, batch.len())?.stderr;
-            let complaints: Vec<_> = said.split(wheel::UNTRANSLATED).collect();
-            ensure!(complaints.len() == batch.len() + 1, "{} does not tell its intrinsics' signatures", toolchain.name);
-            batch.iter_mut().zip(complaints).for_each(|(guess, complaint)| guess.correct(complaint));
-            Ok(())
-        })?;
+        open.par_chunks_mut(BATCH_SIZE).try_for_each(|batch| ask(toolchain, batch))?;
     }
     let define = |guess: Guess| Definition {
         obstacle: guess.obstacle.or((!guess.done).then(|| "its signature is not known".into())),
         ..Definition::new(&guess.name, [guess.results, guess.operands].concat())
     };
     Ok(guesses.into_iter().filter(|guess| !guess.unknown).map(define).collect())
+}
+
+fn ask(toolchain: &Toolchain, mut batch: &mut [&mut Guess]) -> Result<()> {
+    let pipeline = wheel::pipeline(&[wheel::SERIALIZE]);
+    let arguments = ["--split-input-file", "--mlir-print-op-on-diagnostic=false", &pipeline];
+    while !batch.is_empty() {
+        let text = batch.iter().map(|guess| guess.call()).collect::<Vec<_>>().join(SEPARATOR);
+        let output = toolchain.mlir_opt(&text, &arguments, batch.len())?;
+        let complaints: Vec<_> = output.stderr.split(wheel::UNTRANSLATED).collect();
+        let (answered, rest) = batch.split_at_mut(complaints.len() - 1);
+        answered.iter_mut().zip(complaints).for_each(|(guess, complaint)| guess.correct(complaint));
+        let Some((fatal, rest)) = rest.split_first_mut() else { break };
+        ensure!(output.ending != Ending::Exited(1), "{} does not tell its intrinsics' signatures", toolchain.name);
+        fatal.killed_the_tool();
+        batch = rest;
+    }
+    Ok(())
 }
 
 fn fields(role: Role, types: impl IntoIterator<Item = Vec<String>>) -> Vec<Field> {
@@ -85,6 +94,17 @@ impl Guess {
         wheel::wrap(&unit, [&unit.source].into_iter()).text
     }
 
+    /// If an outlier did it, that becomes a case of the sweep, and small values stand in for the range.
+    fn killed_the_tool(&mut self) {
+        match self.unranged.pop_last().and_then(|index| self.operands.get_mut(index)) {
+            Some(field) => {
+                field.make_immediate(Some((0, 2)));
+                field.beyond = vec![field.choices[0].replacen('0', &OUTLIER.to_string(), 1)];
+            }
+            None => (self.done, self.obstacle) = (true, Some("the tool dies of a call to it".into())),
+        }
+    }
+
     fn correct(&mut self, complaint: &str) {
         let number = |found: &regex::Captures, group: usize| found[group].parse::<usize>().unwrap_or_default();
         let words = |count: usize| vec![types_of_ir("i32"); count];
@@ -93,7 +113,9 @@ impl Guess {
         );
         if let Some(found) = pattern!(r"actually returns (?:\{ )?(.*?)(?: \})?\n").captures(complaint) {
             self.results = fields(Role::Result, found[1].split(", ").filter(|&name| name != "void").map(types_of_ir));
-        } else if let Some(found) = pattern!(r#"(?:operands but "\S+" expects|args\. Expected) (\d+)"#).captures(complaint) {
+        } else if let Some(found) =
+            pattern!(r#"(?:operands but "\S+" expects|args\. Expected) (\d+)"#).captures(complaint)
+        {
             self.operands = fields(Role::Operand, words(number(&found, 1)));
         } else if let Some(found) = pattern!(r"expected literal non-packed struct with (\d+)").captures(complaint) {
             self.results = fields(Role::Result, words(number(&found, 1)));

@@ -140,7 +140,8 @@ impl Records {
             let range = properties().find(|range| is(range, "Range") && range["ArgNo"] == immediate["ArgNo"]);
             // Position 0 is the result.
             let index = immediate["ArgNo"].as_u64().map(|position| results + position as usize - 1);
-            if let Some(field) = index.and_then(|index| fields.get_mut(index)).filter(|field| !field.choices.is_empty()) {
+            if let Some(field) = index.and_then(|index| fields.get_mut(index)).filter(|field| !field.choices.is_empty())
+            {
                 field.make_immediate(range.and_then(|range| range["Lower"].as_i64().zip(range["Upper"].as_i64())));
             }
         }

@@ -1,0 +1,110 @@
+//! Turns what a sweep saw into findings, suspects and coverage.
+
+use super::{Item, Sweep, form::stem, suspects};
+use crate::{
+    Kind, Signature, Verdict, legality,
+    results::{Finding, Reach},
+    text::{Expectation, TextCase, TextJudged, op_on},
+};
+use anyhow::Result;
+use nvconform_isa::Stage;
+use nvconform_ops::{Kernel, Query};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// For each way of failing, how many cases do, and the shortest.
+#[derive(Default)]
+pub struct Failures(BTreeMap<Signature, (u64, TextCase)>);
+
+impl Failures {
+    pub fn keep(&mut self, case: TextCase, judged: TextJudged) {
+        if let Some(symptom) = judged.verdict.failure().map(|fail| &fail.symptom) {
+            self.add(symptom.kind, symptom.stage, symptom.rule.clone(), case);
+        }
+    }
+
+    fn add(&mut self, kind: Kind, stage: Stage, rule: String, case: TextCase) {
+        let signature = Signature { kind, stage, op: stem(&case.op), rule, dimensions: String::new() };
+        let (count, shortest) = self.0.entry(signature).or_insert((0, case.clone()));
+        *count += 1;
+        if case.body.len() < shortest.body.len() {
+            *shortest = case;
+        }
+    }
+}
+
+/// What a failure is filed under. The back end sees only intrinsics, so its faults are theirs. Targets and
+/// convergence are declared for a whole class of instructions at once, which the first word of a name stands for.
+fn owner(signature: &Signature, case: &TextCase, judged: &TextJudged) -> String {
+    let calls = judged.ir.iter().flat_map(|ir| ir.lines()).filter(|line| line.contains("call "));
+    let called = calls.filter_map(op_on).find(|name| !name.contains("read.ptx.sreg"));
+    let in_back_end = matches!(signature.stage, Stage::Opt | Stage::Llc) && !case.op.starts_with("llvm.");
+    let name = called.filter(|_| in_back_end && judged.verdict.failure().is_some()).map_or(signature.op.clone(), stem);
+    let words = if name.starts_with("llvm.") { 3 } else { 2 };
+    match signature.kind == Kind::OverStrict || case.expect == Expectation::Convergence {
+        true => name.split('.').take(words).collect::<Vec<_>>().join("."),
+        false => name,
+    }
+}
+
+impl Sweep<'_> {
+    pub(super) fn report_reach(&mut self) {
+        let planned = Query::everything().into_iter().flat_map(|query| query.plan(0));
+        let executed: BTreeSet<_> = planned.filter(Kernel::runs).map(|kernel| kernel.op()).collect();
+        let mut own = vec![Vec::new(); self.definitions.len()];
+        self.items.iter().for_each(|item| own[item.definition].push(item));
+        for (definition, items) in self.definitions.iter().zip(own) {
+            let reached = |item: &&Item| {
+                let failed_there = item.outcome.iter().flat_map(Verdict::failure).any(|fail| fail.seen == Stage::Ptxas);
+                item.ptx.is_some() || failed_there
+            };
+            let reason = || match items.first().and_then(|item| item.outcome.as_ref()) {
+                Some(Verdict::Refused(stage, message)) => format!("{stage} refuses: {}", legality::gist(message)),
+                Some(Verdict::Fail(fail)) => format!("a finding at {}", fail.seen),
+                other => other.and_then(Verdict::reason).or(definition.obstacle.as_deref()).unwrap_or_default().into(),
+            };
+            let what = if definition.is_intrinsic() { "intrinsics" } else { "ops" };
+            let list = self.campaign.tally.coverage.entry((self.bench.toolchain.name.clone(), what.into()));
+            list.or_default().insert(Reach {
+                name: definition.name.clone(),
+                executed: executed.contains(definition.name.as_str()),
+                unreached: (!items.iter().any(reached)).then(reason),
+            });
+        }
+    }
+
+    pub(super) fn report_suspects(&mut self) -> Result<()> {
+        let mut found = Failures::default();
+        for items in self.items.chunk_by(|a, b| a.definition == b.definition) {
+            let compiled: Vec<_> = items.iter().filter_map(|item| Some((item, item.ptx.as_deref()?))).collect();
+            let definition = &self.definitions[items[0].definition];
+            for (i, rule) in suspects::find(definition, &compiled) {
+                let Item { form, rung, .. } = compiled[i].0;
+                let case = form.case(definition, self.targets.ladder[*rung], Expectation::Nothing);
+                found.add(Kind::WrongCode, Stage::Llc, rule, case);
+            }
+        }
+        self.report(found, true)
+    }
+
+    pub(super) fn report_failures(&mut self) -> Result<()> {
+        let failures = std::mem::take(&mut self.failures);
+        self.report(failures, false)
+    }
+
+    fn report(&mut self, failures: Failures, heuristic: bool) -> Result<()> {
+        let bench = self.bench;
+        let describe = |(signature, (count, case)): (Signature, (u64, TextCase))| {
+            let judged = bench.judge_texts(std::slice::from_ref(&case))?.remove(0);
+            let signature = Signature { op: owner(&signature, &case, &judged), ..signature };
+            // ptxas takes some instructions on targets that the ISA does not give them, so its word alone is no proof.
+            let doubtful = signature.kind == Kind::OverStrict && signature.stage == Stage::Llc;
+            // A failure that needs its neighbours in a batch is no finding yet.
+            let suspect = heuristic || doubtful || judged.verdict.failure().is_none();
+            Ok((Finding { count, ..bench.describe_text(signature, &case, &judged)? }, suspect))
+        };
+        let findings: Vec<_> = failures.0.into_par_iter().map(describe).collect::<Result<_>>()?;
+        findings.into_iter().for_each(|(finding, suspect)| self.campaign.add_as(finding, suspect));
+        Ok(())
+    }
+}
