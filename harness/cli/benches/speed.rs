@@ -130,7 +130,7 @@ fn execute(bench: Bench, seed: u64) -> Result<()> {
     for scale in [1, 10] {
         let count = 10_000 * scale;
         let (_, seconds) =
-            timed(|| Ok(boxes.iter().cycle().take(count).for_each(|entropy| store.check(checker, entropy))))?;
+            timed(|| Ok(boxes.iter().cycle().take(count).map(|entropy| store.check(checker, entropy)).count()))?;
         println!("{count} checked 2D stores of an 8 by 4 box of u32: {:.0}/s on one core", count as f64 / seconds);
         let own = |ready: &Ready| {
             sampling

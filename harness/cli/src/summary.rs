@@ -49,7 +49,8 @@ fn verdicts(results: &Results, toolchain: &str) {
     }
     // These are shown even at zero: their absence is what a reader wants to know.
     columns.extend([Standing::Unsupported, Standing::Inconclusive, Standing::NotRun].map(|standing| (standing, None)));
-    let row = |first: &str, cell: &dyn Fn(&(Standing, Option<Stage>)) -> String| {
+    type Column = (Standing, Option<Stage>);
+    let row = |first: &str, cell: &dyn Fn(&Column) -> String| {
         [first.to_string()].into_iter().chain(columns.iter().map(cell)).collect::<Vec<_>>()
     };
     let mut rows = vec![

@@ -84,9 +84,9 @@ impl TensorMap {
             nan_fill: false,
         };
         let mut extent = map.row_bytes();
-        for i in 1..dim.len().min(5) {
-            map.stride[i - 1] = extent;
-            extent *= dim[i];
+        for (stride, size) in map.stride.iter_mut().zip(dim.iter().skip(1)) {
+            *stride = extent;
+            extent *= size;
         }
         map
     }

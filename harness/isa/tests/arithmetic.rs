@@ -46,7 +46,8 @@ fn integers_wrap_and_follow_their_sign() {
 #[test]
 fn floats_round_to_even_and_name_their_assumptions() {
     use Assumption::*;
-    let cases: [(Reduction, Element, u64, u64, u64, &[Assumption]); 22] = [
+    type Case = (Reduction, Element, u64, u64, u64, &'static [Assumption]);
+    let cases: [Case; 22] = [
         (Add, F16, 0x3C00, 0x4000, 0x4200, &[]),
         (Add, F16, 0x6800, 0x3C00, 0x6800, &[]),
         (Add, F16, 0x6801, 0x3C00, 0x6802, &[]),

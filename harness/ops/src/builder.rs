@@ -113,7 +113,7 @@ impl Builder {
         if value.ty == ty { value } else { self.define(ty, Expr::Cast(value)) }
     }
 
-    pub fn to_space(&mut self, pointer: Value, space: Space) -> Value {
+    pub fn in_space(&mut self, pointer: Value, space: Space) -> Value {
         self.cast(pointer, Type::Pointer(space))
     }
 
@@ -223,7 +223,7 @@ impl Builder {
             bias,
         );
         let moved = self.offset_by(loaded, bias);
-        self.to_space(moved, space)
+        self.in_space(moved, space)
     }
 
     /// The generic address of a tensor map.
@@ -232,7 +232,7 @@ impl Builder {
             return self.global(("map", index), Space::Generic);
         }
         let pointer = self.offset_by(self.record, map_offset(index) as i64);
-        self.to_space(pointer, Space::Generic)
+        self.in_space(pointer, Space::Generic)
     }
 
     /// The op's pointer into the arena, at the offset `shared`.
@@ -246,11 +246,11 @@ impl Builder {
             _ => 0,
         };
         let base =
-            if self.style.pointers == Pointers::Cast { self.to_space(self.arena, Space::Generic) } else { self.arena };
+            if self.style.pointers == Pointers::Cast { self.in_space(self.arena, Space::Generic) } else { self.arena };
         let offset = self.slot("shared".into(), I32, bias);
         let pointer = self.offset(base, offset);
         let pointer = self.offset_by(pointer, bias);
-        self.to_space(pointer, Space::Shared)
+        self.in_space(pointer, Space::Shared)
     }
 
     fn skip(&mut self, op: Op) {

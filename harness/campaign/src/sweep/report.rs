@@ -40,11 +40,14 @@ fn owner(signature: &Signature, case: &TextCase, judged: &TextJudged) -> String 
     let called = calls.filter_map(op_on).find(|name| !name.contains("read.ptx.sreg"));
     let in_back_end = matches!(signature.stage, Stage::Opt | Stage::Llc) && !case.op.starts_with("llvm.");
     let name = called.filter(|_| in_back_end && judged.verdict.failure().is_some()).map_or(signature.op.clone(), stem);
-    let words = if name.starts_with("llvm.") { 3 } else { 2 };
-    match signature.kind == Kind::OverStrict || case.expect == Expectation::Convergence {
-        true => name.split('.').take(words).collect::<Vec<_>>().join("."),
-        false => name,
-    }
+    let class = signature.kind == Kind::OverStrict || case.expect == Expectation::Convergence;
+    let words = match (name.starts_with("llvm."), class) {
+        (true, true) => 3,
+        (true, false) => 4,
+        (false, true) => 2,
+        (false, false) => usize::MAX,
+    };
+    name.split('.').take(words).collect::<Vec<_>>().join(".")
 }
 
 impl Sweep<'_> {

@@ -116,6 +116,12 @@ impl Search {
                 }
             }
             Some(failure) if failure.how.is_death() => {
+                // Verifiers die of what is absent, so the search goes on from a form that has everything.
+                let given = |(field, own): (&Field, &Vec<String>)| match field.role {
+                    Role::Attribute if own.is_empty() => field.choices.iter().take(1).cloned().collect(),
+                    _ => own.clone(),
+                };
+                self.queue(Form(self.definition.fields.iter().zip(&form.0).map(given).collect()));
                 self.fatal.get_or_insert(form);
                 self.deaths += 1;
             }

@@ -2,7 +2,7 @@
 
 use super::{Item, form::Form};
 use crate::text::SLOT_BYTES;
-use nvconform_toolchain::{Definition, Role};
+use nvconform_toolchain::{Definition, Role, pattern};
 use std::collections::BTreeMap;
 
 /// Among the forms of one definition that compiled, each with its PTX: the index of one, and what is lost in it.
@@ -10,10 +10,8 @@ pub fn find(definition: &Definition, compiled: &[(&Item, &str)]) -> Vec<(usize, 
     let mut found = Vec::new();
     for (index, field) in definition.fields.iter().enumerate() {
         let lost = match field.role {
-            Role::Operand => dropped(definition, index, compiled).map(|i| (i, "never reaches the PTX")),
-            Role::Attribute | Role::Immediate => {
-                ignored(definition, index, compiled).map(|i| (i, "has two values that give the same PTX"))
-            }
+            Role::Operand => dropped(definition, index, compiled).map(|i| (i, "never reaches the PTX".into())),
+            Role::Attribute | Role::Immediate => ignored(definition, index, compiled),
             Role::Result => None,
         };
         found.extend(lost.map(|(i, how)| (i, format!("its {} {how}", field.name.replace('#', "operand ")))));
@@ -32,7 +30,7 @@ fn dropped(definition: &Definition, index: usize, compiled: &[(&Item, &str)]) ->
 }
 
 /// An absent attribute has a default, so it is compared only where the one other choice is presence.
-fn ignored(definition: &Definition, index: usize, compiled: &[(&Item, &str)]) -> Option<usize> {
+fn ignored(definition: &Definition, index: usize, compiled: &[(&Item, &str)]) -> Option<(usize, String)> {
     let flag = definition.fields[index].choices == ["unit"];
     let rest = |form: &Form| form.with(definition, index, Vec::new());
     let mut pairs = BTreeMap::new();
@@ -48,5 +46,10 @@ fn ignored(definition: &Definition, index: usize, compiled: &[(&Item, &str)]) ->
             pairs.entry((&a.form.0[index], &b.form.0[index])).or_insert((i, true)).1 &= a_ptx == b_ptx;
         }
     }
-    pairs.into_values().find_map(|(i, always_same)| always_same.then_some(i))
+    let ((a, b), (i, _)) = pairs.into_iter().find(|(_, (_, always_same))| *always_same)?;
+    let word = |values: &[String]| {
+        let value = values.first().and_then(|value| pattern!(r"([-\w]+)(?:>| : \w+)?$").captures(value));
+        value.map_or("nothing".into(), |found| found[1].to_string())
+    };
+    Some((i, format!("gives the same PTX for {} and {}", word(b), word(a))))
 }

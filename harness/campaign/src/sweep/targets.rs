@@ -11,6 +11,9 @@ use std::collections::BTreeSet;
 
 pub type Pair = (Target, PtxVersion);
 
+/// Whether ptxas takes a kernel there.
+pub type Answer = (Pair, bool);
+
 /// Between them these have every instruction. The last has those that sm_70 dropped.
 const LADDER: [Target; 6] = [
     Target::specific(100),
@@ -71,7 +74,7 @@ impl<'a> Targets<'a> {
     }
 
     /// For each PTX and each of its pairs, whether ptxas's parser takes it.
-    fn parses(&self, texts: &[&str], pairs: Vec<Vec<Pair>>) -> Result<Vec<Vec<(Pair, bool)>>> {
+    fn parses(&self, texts: &[&str], pairs: Vec<Vec<Pair>>) -> Result<Vec<Vec<Answer>>> {
         let mut asked: Vec<_> =
             pairs.iter().enumerate().flat_map(|(i, own)| own.iter().map(move |&pair| (pair, i))).collect();
         asked.sort_unstable();
@@ -83,9 +86,9 @@ impl<'a> Targets<'a> {
     }
 
     /// For each PTX, the pairs that tell most, each with whether ptxas's parser takes it there.
-    pub fn edges(&self, texts: &[&str]) -> Result<Vec<BTreeSet<(Pair, bool)>>> {
+    pub fn edges(&self, texts: &[&str]) -> Result<Vec<BTreeSet<Answer>>> {
         let by_target = self.parses(texts, vec![self.all.clone(); texts.len()])?;
-        let oldest = |answers: &Vec<(Pair, bool)>| Some(answers.iter().find(|(_, taken)| *taken)?.0.0);
+        let oldest = |answers: &Vec<Answer>| Some(answers.iter().find(|(_, taken)| *taken)?.0.0);
         let versions =
             |target: Target| PtxVersion::all().filter(move |&v| target.exists_in(v)).map(move |v| (target, v));
         let mut known = self.known(
@@ -94,8 +97,8 @@ impl<'a> Targets<'a> {
         known.sort_unstable();
         let own = |answers| known.iter().copied().filter(|pair| Some(pair.0) == oldest(answers)).collect();
         let by_version = self.parses(texts, by_target.iter().map(own).collect())?;
-        let edges = |(targets, versions): (Vec<(Pair, bool)>, Vec<(Pair, bool)>)| {
-            let change = |answers: &[(Pair, bool)], from: bool| {
+        let edges = |(targets, versions): (Vec<Answer>, Vec<Answer>)| {
+            let change = |answers: &[Answer], from: bool| {
                 answers.windows(2).find(|two| two[0].1 == from && two[1].1 != from).map(<[_]>::to_vec)
             };
             let newest = targets.iter().rfind(|(_, taken)| *taken).copied();

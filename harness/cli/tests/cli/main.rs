@@ -7,4 +7,5 @@ mod findings;
 mod fuzz;
 mod report;
 mod run;
+mod sweep;
 mod tools;

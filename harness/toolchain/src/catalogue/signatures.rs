@@ -109,7 +109,7 @@ impl Guess {
         let number = |found: &regex::Captures, group: usize| found[group].parse::<usize>().unwrap_or_default();
         let words = |count: usize| vec![types_of_ir("i32"); count];
         let misfit = pattern!(
-            r"(?m)intrinsic (call operand #|argument |return struct element |return )(\d*) ?(?:has )?type (?:\((matching )?overload type (\d+)\) )?.*?expect(?:s|ed) (.*?)(?:, but got .*)?$"
+            r"(?m)intrinsic (call operand #|argument |return struct element |return )(\d*) ?(?:has |vector element )?type (?:\((matching )?overload type (\d+)\) )?.*?expect(?:s|ed) (.*?)(?:, but got .*)?$"
         );
         if let Some(found) = pattern!(r"actually returns (?:\{ )?(.*?)(?: \})?\n").captures(complaint) {
             self.results = fields(Role::Result, found[1].split(", ").filter(|&name| name != "void").map(types_of_ir));
@@ -125,12 +125,17 @@ impl Guess {
             if found.get(4).is_some() && found.get(3).is_none() {
                 self.overloaded.push(if is_result { index } else { self.results.len() + index });
             }
-            if &found[1] == "return " {
+            if &found[1] == "return " && self.results.len() != 1 {
                 self.results = fields(Role::Result, words(1));
             }
+            let own = if is_result { &mut self.results } else { &mut self.operands };
+            let mut types = types_of_ir(&found[5]);
+            if let Some(vector) = own.get(index).filter(|_| found[0].contains("vector element type")) {
+                let length = vector.choices[0].split('x').next().unwrap_or_default();
+                types = types.iter().map(|element| format!("{length}x{element}>")).collect();
+            }
             // Neighbours mostly have one type, so the later ones change too.
-            let later = if is_result { &mut self.results } else { &mut self.operands }.iter_mut().skip(index);
-            let types = types_of_ir(&found[5]);
+            let later = own.iter_mut().skip(index);
             for (i, field) in later.enumerate().filter(|&(i, _)| i == 0 || types.len() == 1) {
                 (field.choices, field.tied) = (types.clone(), tied.filter(|_| i == 0 || found.get(3).is_some()));
             }

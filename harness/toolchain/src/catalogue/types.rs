@@ -69,6 +69,9 @@ pub fn types_of_ir(name: &str) -> Vec<String> {
         "double" => owned(["f64"]),
         "ptr" => vec![pointer("0")],
         _ if let Some(space) = pattern!(r"^ptr addrspace\((\d+)\)$").captures(name) => vec![pointer(&space[1])],
+        _ if let Some(length) = pattern!(r"^vector with (\d+)").captures(name) => {
+            vec![format!("vector<{}xi32>", &length[1])]
+        }
         _ if pattern!(r"^i\d+$").is_match(name) => owned([name]),
         _ if name.starts_with("any pointer") => ["0", "1", "3"].map(pointer).into(),
         _ if name.starts_with("any int") => owned(["i32", "i64", "i16"]),

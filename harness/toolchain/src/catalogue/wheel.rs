@@ -5,7 +5,7 @@ use super::{Arity, Definition, Field, Role, UNKNOWN_TYPE, attribute_choices};
 use crate::{Toolchain, pattern};
 use anyhow::{Context, Result};
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     io::{BufRead, BufReader},
 };
 
@@ -16,7 +16,7 @@ fn bindings(toolchain: &Toolchain, file: &str) -> Result<String> {
 
 /// Each enum attribute's cases, by the name of its builder.
 fn enums(text: &str) -> HashMap<&str, Vec<String>> {
-    let mut classes = HashMap::new();
+    let mut classes = BTreeMap::new();
     for class in text.split("\nclass ") {
         let cases = pattern!(r#"return "(\w[^"]*)""#).captures_iter(class).map(|found| found[1].to_string());
         classes.insert(class.split('(').next().unwrap_or_default().to_lowercase(), cases.collect::<Vec<_>>());
@@ -24,7 +24,10 @@ fn enums(text: &str) -> HashMap<&str, Vec<String>> {
     let builder = pattern!(r#"builder\("(nvvm\.(\w+?)(?:Attr)?)"\)\n.*\n.*parse\(f'(.*)'"#);
     let attribute = |(_, [builder, class, spelling]): (_, [_; 3])| {
         let spell = |case: &String| str::replace(spelling, "{str(x)}", case);
-        Some((builder, classes.get(&str::to_lowercase(class))?.iter().map(spell).collect()))
+        // The enum's name is the attribute's, or starts with it.
+        let class = str::to_lowercase(class);
+        let (_, cases) = classes.range(class.clone()..).next().filter(|(name, _)| name.starts_with(&class))?;
+        Some((builder, cases.iter().map(spell).collect()))
     };
     builder.captures_iter(text).map(|found| found.extract()).filter_map(attribute).collect()
 }
@@ -80,7 +83,7 @@ fn op(class: &str, enums: &HashMap<&str, Vec<String>>) -> Option<Definition> {
         let arity = if found[2].contains("List") { Arity::Many } else { arity(&found[2]) };
         fields.push(Field { arity, ..typed(&found[1], Role::Result) });
     }
-    Some(Definition { segmented: class.contains("_ODS_OPERAND_SEGMENTS"), ..Definition::new(name, fields) })
+    Some(Definition { segmented: class.contains("_ODS_OPERAND_SEGMENTS = ["), ..Definition::new(name, fields) })
 }
 
 /// Every string of the library that reads like the name of an intrinsic.

@@ -107,7 +107,7 @@ impl Allocation {
     /// Allocates, proves that the last column is there, and frees.
     fn cycle(&self, b: &mut Builder) {
         let (slot, columns) = (b.shared(), b.integer("columns", I32, 64, |_| false));
-        let operand = b.to_space(slot, self.space);
+        let operand = b.in_space(slot, self.space);
         let operand = b.operand("slot", operand);
         b.emit(self.tested == Step::Alloc, self.alloc(operand, columns));
         b.synchronise();
@@ -116,7 +116,7 @@ impl Allocation {
         fill_columns(b, address);
         read_columns(b, address);
         b.synchronise();
-        let address = b.to_space(address, Space::Tensor);
+        let address = b.in_space(address, Space::Tensor);
         let address = b.operand("address", address);
         b.emit(self.tested == Step::Dealloc, self.dealloc(address, columns));
     }

@@ -112,7 +112,7 @@ impl Bulk {
     fn incoming(&self, b: &mut Builder, global: Value, shared: Value, bytes: Value, barrier: Value) -> Op {
         let cluster = self.way == Way::ToCluster;
         let (hint, mask) = (tensor::hint(b, self.hint), self.mask.then(|| b.integer("mask", I16, 3, |_| false)));
-        let to = if cluster { b.to_space(shared, Space::Cluster) } else { shared };
+        let to = if cluster { b.in_space(shared, Space::Cluster) } else { shared };
         let to = b.operand("shared", to);
         let spaces = if cluster { "shared::cluster.global" } else { "shared::cta.global" };
         let opcode = self.opcode(spaces, "mbarrier::complete_tx::bytes", ".multicast::cluster");
@@ -135,7 +135,7 @@ impl Bulk {
         let offset = b.setting("target", I32);
         let destination = b.offset(b.arena, offset);
         let (destination, barrier) = (b.in_block(destination, 1), b.in_block(barrier, 1));
-        let (to, barrier) = (b.to_space(destination, Space::Cluster), b.to_space(barrier, Space::Shared));
+        let (to, barrier) = (b.in_space(destination, Space::Cluster), b.in_space(barrier, Space::Shared));
         let (source, barrier) = (b.operand("shared", source), b.operand("barrier", barrier));
         let opcode = self.opcode("shared::cluster.shared::cta", "mbarrier::complete_tx::bytes", "");
         Op::new(format!("{opcode} [{to}], [{source}], {bytes}, [{barrier}];"))

@@ -116,7 +116,7 @@ impl Load {
     pub fn op(&self, b: &mut Builder, tensor: &TensorOperands, Receiver { destination, barrier }: Receiver) -> Op {
         let (copy, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.mode_words());
         let in_cluster = self.cluster != (self.flaw == Some(LoadFlaw::OtherDestination));
-        let cast = if in_cluster { b.to_space(destination, Space::Cluster) } else { destination };
+        let cast = if in_cluster { b.in_space(destination, Space::Cluster) } else { destination };
         let (to, narrow, barrier) =
             (b.operand("destination", cast), b.operand("destination", destination), b.operand("barrier", barrier));
         // With overrides the mask has 32 bits.

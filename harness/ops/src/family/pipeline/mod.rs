@@ -140,7 +140,7 @@ impl Form for Pipeline {
         let (out, source_map) = (self.store.copy().operands(b, 0), b.map(1));
         b.leader(|b| {
             if self.edit {
-                let map = b.to_space(out.map, Space::Global);
+                let map = b.in_space(out.map, Space::Global);
                 let op = Replace::ADDRESS.op(b, map);
                 b.subject(op);
                 b.release_maps();

@@ -169,7 +169,7 @@ impl Replace {
     /// Edits the map where it lies, in thread 0.
     fn edit_in_place(&self, b: &mut Builder, map: Value) {
         b.leader(|b| {
-            let map = b.to_space(map, Space::Global);
+            let map = b.in_space(map, Space::Global);
             let op = self.op(b, map);
             b.exercise(Beside::default(), |b| b.subject(op.clone()), Builder::release_maps);
         });
@@ -178,7 +178,7 @@ impl Replace {
     /// Edits a copy in shared memory, which the warp then publishes.
     fn edit_in_shared(&self, b: &mut Builder, map: Value) {
         let (global, shared, offset) =
-            (b.to_space(map, Space::Global), b.spare(128), b.by_constant(Binary::Shl, b.thread, 2));
+            (b.in_space(map, Space::Global), b.spare(128), b.by_constant(Binary::Shl, b.thread, 2));
         let (from, to) = (b.offset(global, offset), b.offset(shared, offset));
         let word = b.load(I32, from);
         b.store(word, to);

@@ -48,7 +48,7 @@ fn each_column(b: &mut Builder, base: Value, buffer: &'static str, body: impl Fn
         let row = b.by_constant(Binary::Mul, index, b.threads_in_cluster().into());
         let word = b.binary(Binary::Add, row, own);
         let offset = b.by_constant(Binary::Shl, word, 2);
-        let (address, pointer) = (b.to_space(address, Space::Tensor), b.offset(buffer, offset));
+        let (address, pointer) = (b.in_space(address, Space::Tensor), b.offset(buffer, offset));
         body(b, address, pointer);
     });
 }

@@ -224,7 +224,7 @@ impl Form for Access {
         let (quarter, offset) = (b.by_constant(Binary::And, b.thread, !31), b.setting("offset", I32));
         let lane = b.by_constant(Binary::Shl, quarter, 16);
         let address = [lane, offset].into_iter().fold(base, |sum, term| b.binary(Binary::Add, sum, term));
-        let (address, registers) = (b.to_space(address, Space::Tensor), b.global("registers", Space::Global));
+        let (address, registers) = (b.in_space(address, Space::Tensor), b.global("registers", Space::Global));
         let own = b.by_constant(Binary::Mul, b.thread, self.pitch());
         let (address, registers) = (b.operand("address", address), b.offset(registers, own));
         let length = match self.flaw {
@@ -249,7 +249,7 @@ impl Form for Access {
             read_columns(b, base);
         }
         columns::barrier(b);
-        let base = b.to_space(base, Space::Tensor);
+        let base = b.in_space(base, Space::Tensor);
         b.only_if(first_warp, |b| b.scaffold(Allocation::PLAIN.dealloc(base, columns)));
     }
 
