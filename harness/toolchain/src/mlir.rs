@@ -57,8 +57,10 @@ pub fn operations(text: &str) -> Vec<Operation<'_>> {
 pub(crate) fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before: &str, after: &str) -> Joined {
     let mut joined = Joined::default();
     joined.shared(before);
-    let declarations: BTreeSet<_> = sources.clone().flat_map(|source| &source.declarations).collect();
-    declarations.into_iter().for_each(|line| joined.shared(&format!("{line}\n")));
+    // In their order, since IR must name its target first.
+    let mut seen = BTreeSet::new();
+    let declarations = sources.clone().flat_map(|source| &source.declarations).filter(|line| seen.insert(*line));
+    declarations.for_each(|line| joined.shared(&format!("{line}\n")));
     for (i, source) in sources.enumerate() {
         let own_name = pattern!(r"(?-u:\b)kernel(?-u:\b)");
         joined.kernel(&if source.whole {

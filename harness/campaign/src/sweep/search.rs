@@ -6,17 +6,17 @@
 use super::form::Form;
 use anyhow::Result;
 use nvconform_toolchain::{Arity, Definition, Failure, Field, Role, Toolchain, UNKNOWN_TYPE, pattern, types_described};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
 /// The verifier's answers for one op.
 const MOST_TRIES: usize = 6000;
-/// With a valid form in hand, refused ones are followed only this far.
+/// After the first valid form, refused ones are followed only this far, and valid ones twice as far.
 const ENOUGH_TRIES: usize = 600;
 const MOST_FORMS: usize = 64;
 const FEW_CALLS: usize = 28;
 /// Each death of the verifier costs several processes.
-const MOST_DEATHS: usize = 24;
+const MOST_DEATHS: usize = 200;
 const COUNTS: [usize; 7] = [0, 1, 2, 3, 4, 5, 8];
 
 pub struct Search {
@@ -31,9 +31,21 @@ pub struct Search {
     /// Forms whose neighbours are still to be tried, each with the complaint about it.
     frontier: VecDeque<(Form, String)>,
     tried: FxHashSet<Form>,
-    heard: FxHashSet<String>,
+    /// Each check that has refused a form; also by the check before it, and whether that one's hint was followed.
+    heard: FxHashSet<(Option<(String, bool)>, String)>,
+    /// The check that refused the form whose neighbours are being tried, and those of them that follow its hints.
+    expanding: String,
+    hinted: FxHashSet<Form>,
     shown: FxHashSet<(usize, Vec<String>)>,
+    /// For a field's first value, whether the verifier has ever lived through a form with it.
+    survived: FxHashMap<(usize, Option<String>), bool>,
     deaths: usize,
+    /// How many forms had been tried when one was valid.
+    first_valid: Option<usize>,
+}
+
+fn firsts(form: &Form) -> impl Iterator<Item = (usize, Option<String>)> {
+    form.0.iter().map(|values| values.first().cloned()).enumerate()
 }
 
 /// An intrinsic needs no search: its definition says all that the verifier checks.
@@ -64,7 +76,11 @@ impl Search {
             frontier: VecDeque::new(),
             heard: FxHashSet::default(),
             shown: FxHashSet::default(),
+            survived: FxHashMap::default(),
+            expanding: String::new(),
+            hinted: FxHashSet::default(),
             deaths: 0,
+            first_valid: None,
         }
     }
 
@@ -94,9 +110,13 @@ impl Search {
             && self.deaths < MOST_DEATHS
         {
             let Some((form, complaint)) = self.frontier.pop_front() else { break };
-            let spent = self.tried.len() > ENOUGH_TRIES && !self.forms.is_empty();
-            if !spent || (complaint.is_empty() && self.tried.len() < 2 * ENOUGH_TRIES) {
-                self.neighbours(&form, &complaint).into_iter().for_each(|form| self.queue(form));
+            let since_valid = self.first_valid.map_or(0, |tried| self.tried.len() - tried);
+            if since_valid < ENOUGH_TRIES * if complaint.is_empty() { 2 } else { 1 } {
+                let plain = self.neighbours(&form, "");
+                let all = self.neighbours(&form, &complaint);
+                self.hinted = &all.iter().cloned().collect::<FxHashSet<_>>() - &plain.into_iter().collect();
+                self.expanding = check_of(&complaint);
+                all.into_iter().for_each(|form| self.queue(form));
             }
         }
         std::mem::take(&mut self.waiting)
@@ -107,12 +127,16 @@ impl Search {
     }
 
     fn hear(&mut self, form: Form, answer: Option<Failure>) {
+        let lived = answer.as_ref().is_none_or(|failure| !failure.how.is_death());
+        firsts(&form).for_each(|value| *self.survived.entry(value).or_default() |= lived);
         match answer {
             None => {
                 let new = form.0.iter().cloned().enumerate().filter(|value| self.shown.insert(value.clone())).count();
                 if (new > 0 || self.forms.is_empty()) && self.forms.len() < MOST_FORMS {
                     self.forms.push(form.clone());
-                    self.frontier.push_back((form, String::new()));
+                    let place = if self.first_valid.is_none() { 0 } else { self.frontier.len() };
+                    self.first_valid.get_or_insert(self.tried.len());
+                    self.frontier.insert(place, (form, String::new()));
                 }
             }
             Some(failure) if failure.how.is_death() => {
@@ -127,17 +151,18 @@ impl Search {
             }
             Some(failure) => {
                 let complaint = crate::legality::gist(&failure.message);
-                let incidental = pattern!(r"(but )?(got|found|has) .*|'.*?'|<.*>|\b[if]\d+\b|\d+|[=:;].*");
-                let gist =
-                    incidental.replace_all(complaint.split_once("' op ").map_or(&*complaint, |(_, rest)| rest), "");
                 if let Some(corrected) = self.learn_type(&form, &complaint) {
                     self.queue(corrected);
                 } else if !pattern!(r"#\d+ must be|failed to satisfy").is_match(&complaint) || self.tried.len() < 16 {
-                    // The field that it names tells one check from the next.
-                    let names = pattern!(r"#\d+|'\w+'").find(&complaint).map_or("", |name| name.as_str());
-                    if self.heard.insert(format!("{gist}{names}")) {
+                    // A right step can bring back an earlier complaint, so a new way to one counts too, but less.
+                    let (check, before) = (check_of(&complaint), self.expanding.clone());
+                    let hinted = self.hinted.contains(&form);
+                    if self.heard.insert((None, check.clone())) {
                         self.frontier.push_front((form, complaint.clone()));
                         self.complaint = complaint;
+                    } else if check != before && self.heard.insert((Some((before, hinted)), check)) {
+                        let place = if hinted { 0 } else { self.frontier.len() };
+                        self.frontier.insert(place, (form, complaint));
                     }
                 }
             }
@@ -176,12 +201,19 @@ impl Search {
         let fits = |(field, values): (&Field, &Vec<String>)| match field.arity {
             Arity::One => values.len() == 1 || field.choices.is_empty(),
             Arity::Optional => values.len() <= 1,
-            // An empty list is what verifiers die of, and one death makes the point.
-            Arity::Many => !values.is_empty() || self.fatal.is_none(),
+            Arity::Many => true,
         };
-        forms.retain(|form| definition.fields.iter().zip(&form.0).all(fits));
+        let harmless = |form: &Form| firsts(form).all(|value| self.survived.get(&value) != Some(&false));
+        forms.retain(|form| definition.fields.iter().zip(&form.0).all(fits) && harmless(form));
         forms
     }
+}
+
+/// What tells one of the verifier's checks from the next: its words, and the field that it names.
+fn check_of(complaint: &str) -> String {
+    let incidental = pattern!(r"(but )?(got|found|has) .*|'.*?'|<.*>|\b[if]\d+\b|\d+|[=:;].*");
+    let own = complaint.split_once("' op ").map_or(complaint, |(_, rest)| rest);
+    incidental.replace_all(own, "").into_owned() + pattern!(r"#\d+|'\w+'").find(own).map_or("", |name| name.as_str())
 }
 
 /// What a complaint mentions.

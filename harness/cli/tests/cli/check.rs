@@ -8,6 +8,8 @@ const IR: &str = "\
 ; RUN: llc < %s -mtriple=nvptx64 \\
 ; RUN:   -mcpu=sm_89 -mattr=+ptx80
 
+target triple = \"nvptx64-nvidia-cuda\"
+
 define internal i32 @twice(i32 %x) {
   %y = add i32 %x, %x ; not @commit
   ret i32 %y
