@@ -163,10 +163,20 @@ impl Known {
             text = format!("{}\n\n[[finding]]\n{}", text.trim_end(), toml::to_string(&entry)?);
         }
         Known::parse(&text).context("the list would not read back")?;
-        let case = corpus.join(format!("regressions/{id}.toml"));
         // A suspect is a comparison between cases, which no single one can replay.
-        if !case.exists() && results.findings.iter().any(|finding| finding.id == id) {
-            files::write(&case, finding.stored.as_bytes())?;
+        let mut stored = Vec::new();
+        for finding in results.findings.iter().filter(|finding| finding.id == id) {
+            // A kernel is spelled anew for each toolchain. Text is not, so each different one is kept.
+            let text = match CaseFile::parse(&finding.stored)?.case {
+                Case::Text(text) => Some((text.body, text.target)),
+                _ => None,
+            };
+            let name = if stored.is_empty() { id.into() } else { format!("{id}-{}", stored.len() + 1) };
+            let case = corpus.join(format!("regressions/{name}.toml"));
+            if !stored.contains(&text) && !case.exists() {
+                files::write(&case, finding.stored.as_bytes())?;
+            }
+            stored.extend((!stored.contains(&text)).then_some(text));
         }
         files::write(&path, text.as_bytes()).map(|()| finding)
     }

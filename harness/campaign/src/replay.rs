@@ -116,6 +116,7 @@ impl Campaign {
                 }
             }
         }
+        bench.toolchain.learn_custom_forms(minimal.iter().filter_map(|own| Some(&own.judged.unit.as_ref()?.source)))?;
         for finding in minimal.par_iter().map(|minimal| bench.describe(minimal)).collect::<Result<Vec<_>>>()? {
             self.add(crate::results::Finding { count: 1, ..finding });
         }
@@ -135,6 +136,7 @@ impl Campaign {
                     .then(|| (case, stored.filter(|stored| is_as_stored(&judged.verdict, stored)), judged)),
             );
         }
+        bench.toolchain.learn_custom_forms(failing.iter().map(|(.., judged)| &judged.unit.source))?;
         let describe = |(case, stored, judged): (&TextCase, Option<&Signature>, _)| match stored {
             Some(stored) => bench.describe_text(stored.clone(), case, &judged),
             None => bench.minimise_text(case.clone(), judged),

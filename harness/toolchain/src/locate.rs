@@ -24,6 +24,7 @@ pub struct Toolchain {
     pub(crate) kind: Kind,
     pub(crate) runner: Arc<Runner>,
     pub(crate) probes: RwLock<HashMap<Probe, Support>>,
+    pub(crate) custom_forms: RwLock<HashMap<String, String>>,
     pub(crate) targets: RwLock<HashMap<(Target, PtxVersion), bool>>,
 }
 
@@ -94,6 +95,7 @@ impl Toolchain {
             kind,
             runner,
             probes: RwLock::default(),
+            custom_forms: RwLock::default(),
             targets: RwLock::default(),
         };
         toolchain.check()?;
