@@ -10,3 +10,4 @@ done
 judge merge "$out/run" "$out/sweep" --out "$out"
 rm -rf reports
 "$NVCONFORM" report "$out" --out reports
+rm reports/junit.xml

@@ -75,11 +75,12 @@ named! {
 }
 
 named! {
+    /// The minimiser joins only neighbours: those that can be false are, and so are the constants.
     pub enum Predicate {
         None = "none",
         Loaded = "loaded",
-        True = "true",
         False = "false",
+        True = "true",
     }
 }
 

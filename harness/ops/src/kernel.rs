@@ -48,11 +48,10 @@ impl Kernel {
                 && !unmet(&rules.needs)
                 && choices.get("operands") == Some(Operands::Loaded)
         });
-        // An op that never runs may be deleted, and then no stage has anything to refuse.
-        let vanishes =
-            choices.get("predicate") == Some(Predicate::False) && (rules.broken.is_some() || unmet(&rules.needs));
-        if !target.exists_in(version) || !one_flaw || vanishes || (!runs && choices.get("around") != Some(Around::Bare))
-        {
+        // An op that never runs may be deleted, and a constant predicate can fail for reasons of its own.
+        let constant = matches!(choices.get("predicate"), Some(Predicate::False | Predicate::True));
+        let masked = constant && (rules.broken.is_some() || unmet(&rules.needs));
+        if !target.exists_in(version) || !one_flaw || masked || (!runs && choices.get("around") != Some(Around::Bare)) {
             return None;
         }
         // One kernel has one spelling.

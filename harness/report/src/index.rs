@@ -52,7 +52,7 @@ pub fn page(results: &Results, headline: &Headline, causes: &[Cause], history: &
             section { h2 { "Suspects" } p { "These come from a heuristic, and never fail a run." } (list(&suspects)) }
         }
         @if !history.is_empty() { section { h2 { "Trend" } (trend::chart(history, results)) } }
-        section #coverage { h2 { "Coverage" } (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (reasons(results)) }
+        section #coverage { h2 { "Coverage" } (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (reached(&results.coverage)) (reasons(results)) }
         section #assumptions { h2 { "Assumptions" } (assumptions(results)) }
         script src="matrix-data.js" {}
         script src="matrix.js" {}
@@ -153,20 +153,32 @@ fn unspelled(results: &Results) -> Markup {
 }
 
 fn swept(Coverage { toolchain, what, entries }: &Coverage) -> Markup {
-    let names = |executed: bool| {
-        entries
-            .iter()
-            .filter(move |entry| entry.unreached.is_none() && entry.executed == executed)
-            .map(|entry| entry.name.trim_start_matches("llvm.nvvm."))
-    };
     let missed: Vec<_> =
         entries.iter().filter_map(|entry| Some(format!("{}: {}", entry.name, entry.unreached.as_ref()?))).collect();
     html! {
         h3 { (toolchain) ": " (number((entries.len() - missed.len()) as u64)) " of " (number(entries.len() as u64)) " " (what) " reach ptxas" }
-        @for (label, executed) in [("executed", true), ("swept", false)] {
-            details { summary { (names(executed).count()) " " (label) } p.names { (names(executed).collect::<Vec<_>>().join(" ")) } }
-        }
         details { summary { (missed.len()) " not reached" } pre { (missed.join("\n")) } }
+    }
+}
+
+/// Each name once, under the toolchains that reach it.
+fn reached(coverage: &[Coverage]) -> Markup {
+    let mut toolchains = BTreeMap::<_, Vec<&str>>::new();
+    for Coverage { toolchain, what, entries } in coverage {
+        for entry in entries.iter().filter(|entry| entry.unreached.is_none()) {
+            toolchains.entry((what, entry.executed, &entry.name)).or_default().push(toolchain);
+        }
+    }
+    let mut groups = BTreeMap::<_, Vec<&str>>::new();
+    for ((what, executed, name), on) in toolchains {
+        let label = if executed { "executed" } else { "swept" };
+        groups.entry((what, label, on.join(", "))).or_default().push(name.trim_start_matches("llvm.nvvm."));
+    }
+    html! {
+        @if !groups.is_empty() { h3 { "What was reached" } }
+        @for ((what, label, on), names) in groups {
+            details { summary { (names.len()) " " (what) " " (label) " on " (on) } p.names { (names.join(" ")) } }
+        }
     }
 }
 

@@ -11,6 +11,7 @@ fn default_run(release: &str) -> Results {
     let (results, known) = (desk.results("out"), Known::built_in());
     let expected = known
         .entries()
+        .filter(|(_, entry)| !entry.reason.contains("Only a deeper run finds it"))
         .filter(|(_, entry)| entry.kernel.is_some() && entry.toolchains.iter().any(|listed| listed == release));
     let titles = |titles: Vec<String>| titles.into_iter().collect::<BTreeSet<_>>();
     assert_eq!(
