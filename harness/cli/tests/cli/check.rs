@@ -82,8 +82,10 @@ fn mlir_is_judged_for_each_chunk() {
     let desk = Desk::new();
     desk.write("test.mlir", MLIR);
     let kinds = |toolchain: &str| {
-        let ran =
-            desk.run(&format!("check test.mlir --toolchain {toolchain} --out out")).exits(1).says("5 of 5 judged");
+        let ran = desk
+            .run(&format!("check test.mlir --toolchain {toolchain} --no-known --out out"))
+            .exits(1)
+            .says("5 of 5 judged");
         assert!(
             ran.stdout.lines().any(|line| line.contains("expected (") && line.contains("refused by mlir-verify")),
             "{}",

@@ -44,7 +44,8 @@ fn bad_ptx_is_a_finding_and_a_lost_attribute_a_suspect() {
     let desk = Desk::new();
     with_llc(&desk, r"s/mul24\.lo/mul24.low/; s/shfl\.sync\.up/shfl.sync.down/");
     desk.run("sweep llvm.nvvm.mul24 nvvm.shfl --toolchain tools --out out").exits(1);
-    let Results { findings, suspects, .. } = desk.results("out");
+    let Results { mut findings, suspects, .. } = desk.results("out");
+    findings.retain(|finding| !finding.known);
     let [finding] = &findings[..] else { panic!("{findings:?}") };
     assert_eq!((finding.signature.kind, finding.signature.op.as_str()), (Kind::InvalidPtx, "llvm.nvvm.mul24"));
     assert!(
@@ -56,11 +57,13 @@ fn bad_ptx_is_a_finding_and_a_lost_attribute_a_suspect() {
 #[test]
 fn an_example_shows_the_search_a_form() {
     let desk = Desk::new();
-    let example = "llvm.func @f() {\n  nvvm.setmaxregister increase 232\n  llvm.return\n}\n";
+    let example = "llvm.func @f(%a: f64) {
+      %d = nvvm.mma.sync A[%a] B[%a] C[%a, %a]
+        {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, shape = #nvvm.shape<m = 8, n = 8, k = 4>}
+        : (f64, f64, f64) -> !llvm.struct<(f64, f64)>
+      llvm.return
+    }";
     desk.write("example.mlir", example);
-    let passed = |more: &str| {
-        desk.run(&format!("sweep nvvm.setmaxregister --toolchain llvm-21 --out out {more}"));
-        desk.results("out").totals.passed
-    };
-    assert!(passed("--examples example.mlir") > passed(""));
+    desk.run("sweep nvvm.mma.sync --toolchain llvm-21 --out out").says("0 of 1 ops");
+    desk.run("sweep nvvm.mma.sync --toolchain llvm-21 --out out --examples example.mlir").says("1 of 1 ops");
 }
