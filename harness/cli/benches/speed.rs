@@ -24,7 +24,13 @@ fn main() -> Result<()> {
     let lab = open(None)?;
     println!("seed {seed}, {} cores", rayon::current_num_threads());
     for bench in lab.benches().filter(|_| wanted("compile")) {
-        compile(bench, seed)?;
+        compile(bench, "the default mix", &valid_kernels(seed), seed)?;
+        let hopper = ["tma.store:target=auto,ptx=auto", "tma.reduce:target=auto,ptx=auto"].map(Query::parse);
+        let hopper = hopper.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        let sample = RunOptions { seed, ..RunOptions::default() }.sample(&hopper, 0, 20_000);
+        let mut sample: Vec<_> = sample.into_iter().filter(Kernel::runs).collect();
+        fastrand::Rng::with_seed(seed).shuffle(&mut sample);
+        compile(bench, "stores and reductions on their usual targets", &sample[..sample.len().min(4000)], seed)?;
     }
     if wanted("execute") {
         execute(lab.benches().next().context("there is no toolchain")?, seed)?;
@@ -63,12 +69,14 @@ fn valid_kernels(seed: u64) -> Vec<Kernel> {
 
 fn passing(bench: Bench, kernels: &[Kernel], seed: u64) -> Result<Vec<Judged>> {
     let trials: Vec<_> = kernels.iter().copied().map(Trial::from).collect();
-    let judged = bench.judge(&trials, Sampling { seed, scale: 0 })?;
+    let judged = bench.judge(&trials, Sampling { seed, scale: 1 })?;
     Ok(judged.into_iter().filter(|judged| matches!(judged.verdict, Verdict::Pass(_))).collect())
 }
 
-fn compile(bench: Bench, seed: u64) -> Result<()> {
-    let units: Vec<_> = passing(bench, &valid_kernels(seed), seed)?.into_iter().filter_map(|own| own.unit).collect();
+fn compile(bench: Bench, mix: &str, kernels: &[Kernel], seed: u64) -> Result<()> {
+    // The round trip would cost the baseline two more processes of a tool that it has already run.
+    let unit = |own: Judged| Some(Unit { round_trip: false, ..own.unit? });
+    let units: Vec<_> = passing(bench, kernels, seed)?.into_iter().filter_map(unit).collect();
     let build = |units: &[Unit]| -> Result<usize> {
         let compiled = bench.toolchain.compile(units)?;
         let texts: Vec<_> = compiled.iter().filter_map(|compiled| compiled.ptx.as_deref().ok()).collect();
@@ -77,7 +85,7 @@ fn compile(bench: Bench, seed: u64) -> Result<()> {
     };
     let (_, seconds) = timed(|| units[..BASELINE_KERNELS].par_chunks(1).try_for_each(|one| build(one).map(drop)))?;
     let baseline = BASELINE_KERNELS as f64 / seconds;
-    println!("{}: a process for each tool and kernel: {baseline:.0} kernels/s", bench.toolchain.name);
+    println!("{}, {mix}: a process for each tool and kernel: {baseline:.0} kernels/s", bench.toolchain.name);
     for units in [&units[..units.len() / 10], &units[..]] {
         let before = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(|who| usage(who).0);
         let (distinct, seconds) = timed(|| build(units))?;
@@ -126,7 +134,7 @@ fn execute(bench: Bench, seed: u64) -> Result<()> {
     let boxes =
         sampling.entropy(&store.kernel).filter(|entropy| small(store.generator.launch(Entropy::Bytes(entropy))));
     let boxes: Vec<_> = boxes.take(64).collect();
-    let mix: Vec<_> = passing(bench, &valid_kernels(seed)[..2000], seed)?.into_iter().filter_map(Ready::new).collect();
+    let mix: Vec<_> = passing(bench, &valid_kernels(seed)[..1500], seed)?.into_iter().filter_map(Ready::new).collect();
     for scale in [1, 10] {
         let count = 10_000 * scale;
         let (_, seconds) =

@@ -37,7 +37,7 @@ const EVIDENCE = [
  */
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
-  node.className = className;
+  if (className) node.className = className;
   node.append(...children);
   return node;
 }
