@@ -1,0 +1,94 @@
+#!/bin/sh
+# The MLIR verifier accepts nvvm.tcgen05.st with an offset that is no constant (shape=16x32bx2)
+# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.mlir.addressof @arena : !llvm.ptr<3>
+  %1 = nvvm.read.ptx.sreg.tid.x : i32
+  %2 = llvm.load %arg0 <alignment = 4> : !llvm.ptr<1> -> i32
+  %3 = llvm.getelementptr %0[%2] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i8
+  %4 = llvm.load %3 <alignment = 4> : !llvm.ptr<3> -> i32
+  %5 = llvm.mlir.constant(-32 : i32) : i32
+  %6 = llvm.and %1, %5 : i32
+  %7 = llvm.getelementptr %arg0[40] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %8 = llvm.load %7 <alignment = 4> : !llvm.ptr<1> -> i32
+  %9 = llvm.mlir.constant(16 : i32) : i32
+  %10 = llvm.shl %6, %9 : i32
+  %11 = llvm.add %4, %10 : i32
+  %12 = llvm.add %11, %8 : i32
+  %13 = llvm.inttoptr %12 : i32 to !llvm.ptr<6>
+  %14 = llvm.getelementptr %arg0[48] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 <alignment = 8> : !llvm.ptr<1> -> !llvm.ptr<1>
+  %16 = llvm.mlir.constant(32 : i32) : i32
+  %17 = llvm.mul %1, %16 : i32
+  %18 = llvm.getelementptr %15[%17] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 <alignment = 4> : !llvm.ptr<1> -> i32
+  %20 = llvm.getelementptr %arg0[56] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 <alignment = 8> : !llvm.ptr<1> -> i64
+  %22 = llvm.bitcast %19 : i32 to vector<1xi32>
+  nvvm.tcgen05.st %13, %22, %21 shape = shape_16x32bx2 : vector<1xi32>
+  llvm.return
+}
+END
+cat > input.mlir <<'END'
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_100a", features = "+ptx86", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
+builtin.module {
+llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.mlir.addressof @arena : !llvm.ptr<3>
+  %1 = nvvm.read.ptx.sreg.tid.x : i32
+  %2 = llvm.load %arg0 <alignment = 4> : !llvm.ptr<1> -> i32
+  %3 = llvm.getelementptr %0[%2] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i8
+  %4 = llvm.load %3 <alignment = 4> : !llvm.ptr<3> -> i32
+  %5 = llvm.mlir.constant(-32 : i32) : i32
+  %6 = llvm.and %1, %5 : i32
+  %7 = llvm.getelementptr %arg0[40] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %8 = llvm.load %7 <alignment = 4> : !llvm.ptr<1> -> i32
+  %9 = llvm.mlir.constant(16 : i32) : i32
+  %10 = llvm.shl %6, %9 : i32
+  %11 = llvm.add %4, %10 : i32
+  %12 = llvm.add %11, %8 : i32
+  %13 = llvm.inttoptr %12 : i32 to !llvm.ptr<6>
+  %14 = llvm.getelementptr %arg0[48] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 <alignment = 8> : !llvm.ptr<1> -> !llvm.ptr<1>
+  %16 = llvm.mlir.constant(32 : i32) : i32
+  %17 = llvm.mul %1, %16 : i32
+  %18 = llvm.getelementptr %15[%17] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 <alignment = 4> : !llvm.ptr<1> -> i32
+  %20 = llvm.getelementptr %arg0[56] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 <alignment = 8> : !llvm.ptr<1> -> i64
+  %22 = llvm.bitcast %19 : i32 to vector<1xi32>
+  nvvm.tcgen05.st %13, %22, %21 shape = shape_16x32bx2 : vector<1xi32>
+  llvm.return
+}
+}}}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
+
+if [ $failed != mlir-verify ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

@@ -1,0 +1,11 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_75 -mattr=+ptx94 -o %t.ptx
+// RUN: ptxas -arch=sm_75 -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> f32
+  %2 = llvm.mlir.constant(false) : i1
+  %3 = llvm.call_intrinsic "llvm.nvvm.f2bf16.rn"(%1, %2) : (f32, i1) -> bf16
+  llvm.store volatile %3, %arg0 : bf16, !llvm.ptr<1>
+  llvm.return
+}

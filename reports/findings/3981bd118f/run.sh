@@ -1,0 +1,39 @@
+#!/bin/sh
+# llc refuses a valid form of nvvm.tcgen05.relinquish_alloc_permit (op=relinquish, target=sm_100f)
+# Found on llvm-21. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.ll <<'END'
+target triple = "nvptx64-nvidia-cuda"
+declare void @llvm.nvvm.tcgen05.relinq.alloc.permit.cg1()
+define ptx_kernel void @kernel(ptr addrspace(1) %records) {
+b0:
+  call void @llvm.nvvm.tcgen05.relinq.alloc.permit.cg1()
+  ret void
+}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step llvm-verify '"$TOOLS"/opt -passes=verify -S kernel.ll -o - > verified.ll'
+step llc '"$TOOLS"/llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100f -mattr=+ptx88 verified.ll -o - > output.ptx'
+step ptxas '"$PTXAS" -arch=sm_100f -c output.ptx -o output.cubin'
+
+if [ $failed != none ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

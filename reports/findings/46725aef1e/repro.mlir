@@ -1,0 +1,30 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100a -mattr=+ptx94 -o %t.ptx
+// RUN: ptxas -arch=sm_100a -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> i64
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i64
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> f32
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> f32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> f32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> f32
+  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %13 = llvm.load %12 : !llvm.ptr<1> -> f32
+  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 : !llvm.ptr<1> -> f32
+  %16 = llvm.getelementptr %arg0[9216] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %17 = llvm.load %16 : !llvm.ptr<1> -> f32
+  %18 = llvm.getelementptr %arg0[10240] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 : !llvm.ptr<1> -> f32
+  %20 = llvm.getelementptr %arg0[11264] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 : !llvm.ptr<1> -> f32
+  %22 = llvm.call_intrinsic "llvm.nvvm.tex.3d.grad.v4f32.f32"(%1, %3, %5, %7, %9, %11, %13, %15, %17, %19, %21) : (i64, i64, f32, f32, f32, f32, f32, f32, f32, f32, f32) -> !llvm.struct<(f32, f32, f32, f32)>
+  llvm.store volatile %22, %arg0 : !llvm.struct<(f32, f32, f32, f32)>, !llvm.ptr<1>
+  llvm.return
+}

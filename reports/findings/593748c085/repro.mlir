@@ -1,0 +1,16 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100a -mattr=+ptx94 -o %t.ptx
+// RUN: ptxas -arch=sm_100a -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> i64
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i64
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i32
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> f32
+  %8 = llvm.call_intrinsic "llvm.nvvm.tex.1d.array.v4f32.f32"(%1, %3, %5, %7) : (i64, i64, i32, f32) -> !llvm.struct<(f32, f32, f32, f32)>
+  llvm.store volatile %8, %arg0 : !llvm.struct<(f32, f32, f32, f32)>, !llvm.ptr<1>
+  llvm.return
+}

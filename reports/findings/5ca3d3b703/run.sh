@@ -1,0 +1,76 @@
+#!/bin/sh
+# llc refuses a target that ptxas accepts, for a form of llvm.nvvm.cp
+# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<7>
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> !llvm.ptr<3>
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> !llvm.ptr<1>
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> i32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> i64
+  %12 = llvm.mlir.constant(false) : i1
+  %13 = llvm.mlir.constant(false) : i1
+  %14 = llvm.mlir.constant(0 : i32) : i32
+  llvm.call_intrinsic "llvm.nvvm.cp.async.bulk.global.to.shared.cluster"(%1, %3, %5, %7, %9, %11, %12, %13, %14) : (!llvm.ptr<7>, !llvm.ptr<3>, !llvm.ptr<1>, i32, i32, i64, i1, i1, i32) -> ()
+  llvm.return
+}
+END
+cat > input.mlir <<'END'
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_90", features = "+ptx83", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
+builtin.module {
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<7>
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> !llvm.ptr<3>
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> !llvm.ptr<1>
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> i32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> i64
+  %12 = llvm.mlir.constant(false) : i1
+  %13 = llvm.mlir.constant(false) : i1
+  %14 = llvm.mlir.constant(0 : i32) : i32
+  llvm.call_intrinsic "llvm.nvvm.cp.async.bulk.global.to.shared.cluster"(%1, %3, %5, %7, %9, %11, %12, %13, %14) : (!llvm.ptr<7>, !llvm.ptr<3>, !llvm.ptr<1>, i32, i32, i64, i1, i1, i32) -> ()
+  llvm.return
+}
+}}}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step ptxas '"$PTXAS" -arch=sm_90 -c output.ptx -o output.cubin'
+
+if [ $failed != none ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

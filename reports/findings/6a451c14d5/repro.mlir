@@ -1,0 +1,14 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90 -mattr=+ptx83 -o %t.ptx
+// RUN: ptxas -arch=sm_90 -c %t.ptx -o %t.cubin
+
+llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.mlir.addressof @arena : !llvm.ptr<3>
+  %1 = llvm.getelementptr %arg0[24] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %2 = llvm.load %1 {alignment = 8 : i64} : !llvm.ptr<1> -> !llvm.ptr
+  %3 = llvm.getelementptr %arg0[32] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %4 = llvm.load %3 {alignment = 4 : i64} : !llvm.ptr<1> -> i32
+  %5 = llvm.getelementptr %0[%4] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i8
+  nvvm.cp.async.bulk.tensor.global.shared.cta %2, %5, box[] : !llvm.ptr, !llvm.ptr<3>
+  llvm.return
+}

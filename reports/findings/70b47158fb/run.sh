@@ -1,0 +1,90 @@
+#!/bin/sh
+# opt -O2 miscompiles nvvm.stmatrix: an .aligned instruction is copied into divergent branches
+# Found on llvm-21. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<3>
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
+  %4 = nvvm.read.ptx.sreg.tid.x : i32
+  %5 = llvm.mlir.constant(5 : i32) : i32
+  %6 = llvm.icmp "ult" %4, %5 : i32
+  llvm.cond_br %6, ^bb1, ^bb2
+^bb1:  // pred: ^bb0
+  llvm.store volatile %4, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb2
+^bb2:  // 2 preds: ^bb0, ^bb1
+  nvvm.stmatrix %1, %3 {layout = #nvvm.mma_layout<row>} : !llvm.ptr<3>, i32
+  llvm.cond_br %6, ^bb3, ^bb4
+^bb3:  // pred: ^bb2
+  llvm.store volatile %4, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb4
+^bb4:  // 2 preds: ^bb2, ^bb3
+  llvm.return
+}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/mlir-opt kernel.mlir -o - > verified.mlir'
+step lower '"$TOOLS"/mlir-opt --convert-nvvm-to-llvm verified.mlir -o - > lowered.mlir'
+step translate '"$TOOLS"/mlir-translate --mlir-to-llvmir lowered.mlir -o - > translated.ll'
+step opt '"$TOOLS"/opt -O2 -S -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100a -mattr=+ptx88 translated.ll -o - > optimised.ll'
+step llc '"$TOOLS"/llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100a -mattr=+ptx88 optimised.ll -o - > output.ptx'
+step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
+
+# Wrong code has no message. This is the code that was wrong; read any other against the reference.
+cat > wrong.ptx <<'END'
+.version 8.8
+.target sm_100a
+.address_size 64
+
+.visible .entry kernel(
+	.param .u64 .ptr .global .align 1 kernel_param_0
+)
+{
+	.reg .pred 	%p<2>;
+	.reg .b32 	%r<7>;
+	.reg .b64 	%rd<3>;
+	ld.param.b64 	%rd2, [kernel_param_0];
+	ld.global.b64 	%rd1, [%rd2+1024];
+	ld.global.b32 	%r1, [%rd2+2048];
+	mov.u32 	%r2, %tid.x;
+	setp.gt.u32 	%p1, %r2, 4;
+	@%p1 bra 	$L__BB0_2;
+	st.volatile.global.b32 	[%rd2], %r2;
+	cvt.u32.u64 	%r5, %rd1;
+	stmatrix.sync.aligned.x1.m8n8.shared.b16 [%r5], {%r1};
+	st.volatile.global.b32 	[%rd2], %r2;
+	bra.uni 	$L__BB0_3;
+$L__BB0_2:
+	cvt.u32.u64 	%r3, %rd1;
+	stmatrix.sync.aligned.x1.m8n8.shared.b16 [%r3], {%r1};
+$L__BB0_3:
+	ret;
+}
+END
+code() { sed -n 's|//.*||; /\.entry/,$p' "$1" | tr -d ' \t\n'; }
+[ ! -f output.ptx ] || cat output.ptx
+
+if [ $failed = none ] && [ "$(code output.ptx)" = "$(code wrong.ptx)" ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

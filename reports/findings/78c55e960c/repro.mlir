@@ -1,0 +1,7 @@
+// RUN: mlir-opt < %s | mlir-opt --convert-nvvm-to-llvm | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_89 -mattr=+ptx88 -o %t.ptx
+// RUN: ptxas -arch=sm_89 -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  nvvm.fence.mbarrier.init
+  llvm.return
+}

@@ -1,0 +1,43 @@
+#!/bin/sh
+# The LLVM verifier accepts llvm.nvvm.tensormap.replace with an ordinal outside 0 to 4 (field=box_dim)
+# Found on llvm-22. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.ll <<'END'
+target triple = "nvptx64-nvidia-cuda"
+declare void @llvm.nvvm.tensormap.replace.box.dim.p1(ptr addrspace(1), i32, i32)
+define ptx_kernel void @kernel(ptr addrspace(1) %records) {
+b0:
+  %v5 = load ptr, ptr addrspace(1) %records, align 8
+  %v8 = addrspacecast ptr %v5 to ptr addrspace(1)
+  %v43 = getelementptr i8, ptr addrspace(1) %records, i32 8
+  %v9 = load i32, ptr addrspace(1) %v43, align 4
+  call void @llvm.nvvm.tensormap.replace.box.dim.p1(ptr addrspace(1) %v8, i32 5, i32 %v9)
+  ret void
+}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step llvm-verify '"$TOOLS"/opt -passes=verify -S kernel.ll -o - > verified.ll'
+step llc '"$TOOLS"/llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90a -mattr=+ptx83 verified.ll -o - > output.ptx'
+step ptxas '"$PTXAS" -arch=sm_90a -c output.ptx -o output.cubin'
+
+if [ $failed != llvm-verify ] && ! grep -q 'Broken module' log; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

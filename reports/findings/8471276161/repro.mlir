@@ -1,0 +1,10 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100f -mattr=+ptx88 -o %t.ptx
+// RUN: ptxas -arch=sm_100f -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
+  %2 = llvm.call_intrinsic "llvm.nvvm.ldmatrix.sync.aligned.m16n16.x1.trans.b8"(%1) : (!llvm.ptr) -> !llvm.struct<(i32, i32)>
+  llvm.store volatile %2, %arg0 : !llvm.struct<(i32, i32)>, !llvm.ptr<1>
+  llvm.return
+}

@@ -1,0 +1,12 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_87 -mattr=+ptx88 -o %t.ptx
+// RUN: ptxas -arch=sm_87 -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> f32
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> f32
+  %4 = llvm.call_intrinsic "llvm.nvvm.ff.to.e4m3x2.rn"(%1, %3) : (f32, f32) -> i16
+  llvm.store volatile %4, %arg0 : i16, !llvm.ptr<1>
+  llvm.return
+}

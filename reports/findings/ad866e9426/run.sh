@@ -1,0 +1,38 @@
+#!/bin/sh
+# The MLIR verifier refuses a target that llc and ptxas accept, for a form of nvvm.tcgen05
+# Found on llvm-22. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+gpu.module @module [#nvvm.target<chip = "sm_100f", features = "+ptx90">] {
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
+  nvvm.tcgen05.alloc %1, %3 : !llvm.ptr, i32
+  llvm.return
+}
+}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/mlir-opt kernel.mlir -o - > verified.mlir'
+
+if [ $failed != none ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

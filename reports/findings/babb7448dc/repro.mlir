@@ -1,0 +1,19 @@
+// RUN: mlir-opt < %s
+
+llvm.func ptx_kernelcc @kernel(%p: !llvm.ptr<1>) {
+  %slot0 = llvm.getelementptr %p[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v0 = llvm.load %slot0 : !llvm.ptr<1> -> i32
+  %slot1 = llvm.getelementptr %p[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v1 = llvm.load %slot1 : !llvm.ptr<1> -> i16
+  %slot2 = llvm.getelementptr %p[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v2 = llvm.load %slot2 : !llvm.ptr<1> -> i16
+  %slot3 = llvm.getelementptr %p[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v3 = llvm.load %slot3 : !llvm.ptr<1> -> i32
+  %slot4 = llvm.getelementptr %p[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v4 = llvm.load %slot4 : !llvm.ptr<1> -> i16
+  %slot5 = llvm.getelementptr %p[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %v5 = llvm.load %slot5 : !llvm.ptr<1> -> i16
+  %r0 = "nvvm.mma.block_scale"(%v0, %v1, %v2, %v3, %v4, %v5) <{shape = #nvvm.shape<m = 16, n = 8, k = 32>, scaleVecSize = #nvvm.scale_vec_size<x1>, blockScaleFormat = #nvvm.block_scale_format<ue8m0>, kind = #nvvm.block_scale_kind<mxf8f6f4>, operandSegmentSizes = array<i32: 0, 0, 0, 1, 1, 1, 1, 1, 1>}> : (i32, i16, i16, i32, i16, i16) -> (!llvm.struct<(i32, i1)>)
+  llvm.store volatile %r0, %p : !llvm.struct<(i32, i1)>, !llvm.ptr<1>
+  llvm.return
+}

@@ -1,0 +1,42 @@
+#!/bin/sh
+# The MLIR verifier accepts nvvm.cp.async.bulk.tensor.prefetch with a wrong address space for the map operand
+# Found on llvm-21. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[8] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 {alignment = 8 : i64} : !llvm.ptr<1> -> i64
+  %2 = llvm.inttoptr %1 : i64 to !llvm.ptr<1>
+  %3 = llvm.getelementptr %arg0[16] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %4 = llvm.load %3 {alignment = 4 : i64} : !llvm.ptr<1> -> i32
+  nvvm.cp.async.bulk.tensor.prefetch %2, box[%4] : <1>
+  llvm.return
+}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/mlir-opt kernel.mlir -o - > verified.mlir'
+step translate '"$TOOLS"/mlir-translate --mlir-to-llvmir verified.mlir -o - > translated.ll'
+step llc '"$TOOLS"/llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90 -mattr=+ptx83 translated.ll -o - > output.ptx'
+step ptxas '"$PTXAS" -arch=sm_90 -c output.ptx -o output.cubin'
+
+if [ $failed != mlir-verify ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

@@ -1,0 +1,111 @@
+#!/bin/sh
+# opt -O2 miscompiles llvm.nvvm.wmma: an .aligned instruction is copied into divergent branches
+# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
+  %2 = nvvm.read.ptx.sreg.tid.x : i32
+  %3 = llvm.mlir.constant(5 : i32) : i32
+  %4 = llvm.icmp "ult" %2, %3 : i32
+  llvm.cond_br %4, ^bb1, ^bb2
+^bb1:  // pred: ^bb0
+  llvm.store volatile %2, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb2
+^bb2:  // 2 preds: ^bb0, ^bb1
+  %5 = llvm.call_intrinsic "llvm.nvvm.wmma.m8n8k32.load.a.row.s4"(%1) : (!llvm.ptr) -> i32
+  llvm.store volatile %5, %arg0 : i32, !llvm.ptr<1>
+  llvm.cond_br %4, ^bb3, ^bb4
+^bb3:  // pred: ^bb2
+  llvm.store volatile %2, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb4
+^bb4:  // 2 preds: ^bb2, ^bb3
+  llvm.return
+}
+END
+cat > input.mlir <<'END'
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_100a", features = "+ptx94", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
+builtin.module {
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
+  %2 = nvvm.read.ptx.sreg.tid.x : i32
+  %3 = llvm.mlir.constant(5 : i32) : i32
+  %4 = llvm.icmp "ult" %2, %3 : i32
+  llvm.cond_br %4, ^bb1, ^bb2
+^bb1:  // pred: ^bb0
+  llvm.store volatile %2, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb2
+^bb2:  // 2 preds: ^bb0, ^bb1
+  %5 = llvm.call_intrinsic "llvm.nvvm.wmma.m8n8k32.load.a.row.s4"(%1) : (!llvm.ptr) -> i32
+  llvm.store volatile %5, %arg0 : i32, !llvm.ptr<1>
+  llvm.cond_br %4, ^bb3, ^bb4
+^bb3:  // pred: ^bb2
+  llvm.store volatile %2, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb4
+^bb4:  // 2 preds: ^bb2, ^bb3
+  llvm.return
+}
+}}}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' && mv module_e_v.ptx output.ptx'
+step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
+
+# Wrong code has no message. This is the code that was wrong; read any other against the reference.
+cat > wrong.ptx <<'END'
+.version 9.4
+.target sm_100a
+.address_size 64
+
+.visible .entry kernel(
+	.param .u64 .ptr .global .align 1 kernel_param_0
+)
+.maxntid 128, 1, 1
+{
+	.reg .pred 	%p<2>;
+	.reg .b32 	%r<3>;
+	.reg .b64 	%rd<3>;
+	ld.param::entry.b64 	%rd2, [kernel_param_0];
+	ld.global.b64 	%rd1, [%rd2+1024];
+	mov.u32 	%r2, %tid.x;
+	setp.gt.u32 	%p1, %r2, 4;
+	@%p1 bra 	$L__BB0_2;
+	st.volatile.global.b32 	[%rd2], %r2;
+	wmma.load.a.sync.aligned.row.m8n8k32.s4 	{%r1}, [%rd1];
+	st.volatile.global.b32 	[%rd2], %r1;
+	bra.uni 	$L__BB0_3;
+$L__BB0_2:
+	wmma.load.a.sync.aligned.row.m8n8k32.s4 	{%r2}, [%rd1];
+$L__BB0_3:
+	st.volatile.global.b32 	[%rd2], %r2;
+	ret;
+}
+END
+code() { sed -n 's|//.*||; /\.entry/,$p' "$1" | tr -d ' \t\n'; }
+[ ! -f output.ptx ] || cat output.ptx
+
+if [ $failed = none ] && [ "$(code output.ptx)" = "$(code wrong.ptx)" ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

@@ -1,0 +1,47 @@
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_120f -mattr=+ptx94 -o %t.ptx
+// RUN: ptxas -arch=sm_120f -c %t.ptx -o %t.cubin
+
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> i32
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i32
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> i32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
+  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %13 = llvm.load %12 : !llvm.ptr<1> -> i32
+  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 : !llvm.ptr<1> -> i32
+  %16 = llvm.getelementptr %arg0[9216] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %17 = llvm.load %16 : !llvm.ptr<1> -> f32
+  %18 = llvm.getelementptr %arg0[10240] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 : !llvm.ptr<1> -> f32
+  %20 = llvm.getelementptr %arg0[11264] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 : !llvm.ptr<1> -> f32
+  %22 = llvm.getelementptr %arg0[12288] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %23 = llvm.load %22 : !llvm.ptr<1> -> f32
+  %24 = llvm.getelementptr %arg0[13312] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %25 = llvm.load %24 : !llvm.ptr<1> -> i32
+  %26 = llvm.mlir.constant(0 : i32) : i32
+  %27 = llvm.getelementptr %arg0[15360] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %28 = llvm.load %27 : !llvm.ptr<1> -> i32
+  %29 = llvm.getelementptr %arg0[16384] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %30 = llvm.load %29 : !llvm.ptr<1> -> i16
+  %31 = llvm.getelementptr %arg0[17408] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %32 = llvm.load %31 : !llvm.ptr<1> -> i16
+  %33 = llvm.getelementptr %arg0[18432] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %34 = llvm.load %33 : !llvm.ptr<1> -> i32
+  %35 = llvm.getelementptr %arg0[19456] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %36 = llvm.load %35 : !llvm.ptr<1> -> i16
+  %37 = llvm.getelementptr %arg0[20480] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %38 = llvm.load %37 : !llvm.ptr<1> -> i16
+  %39 = llvm.call_intrinsic "llvm.nvvm.mma.sp.ordered.metadata.block.scale.m16n8k128.row.col.mxf4.f32.e2m1.e2m1.f32.ue8m0"(%1, %3, %5, %7, %9, %11, %13, %15, %17, %19, %21, %23, %25, %26, %28, %30, %32, %34, %36, %38) : (i32, i32, i32, i32, i32, i32, i32, i32, f32, f32, f32, f32, i32, i32, i32, i16, i16, i32, i16, i16) -> !llvm.struct<(f32, f32, f32, f32)>
+  llvm.store volatile %39, %arg0 : !llvm.struct<(f32, f32, f32, f32)>, !llvm.ptr<1>
+  llvm.return
+}

@@ -1,0 +1,126 @@
+#!/bin/sh
+# llc turns llvm.nvvm.mma.sp into PTX that ptxas refuses, for a target or PTX version that lacks it
+# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> i32
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i32
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> i32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
+  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %13 = llvm.load %12 : !llvm.ptr<1> -> i32
+  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 : !llvm.ptr<1> -> i32
+  %16 = llvm.getelementptr %arg0[9216] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %17 = llvm.load %16 : !llvm.ptr<1> -> f32
+  %18 = llvm.getelementptr %arg0[10240] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 : !llvm.ptr<1> -> f32
+  %20 = llvm.getelementptr %arg0[11264] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 : !llvm.ptr<1> -> f32
+  %22 = llvm.getelementptr %arg0[12288] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %23 = llvm.load %22 : !llvm.ptr<1> -> f32
+  %24 = llvm.getelementptr %arg0[13312] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %25 = llvm.load %24 : !llvm.ptr<1> -> i32
+  %26 = llvm.mlir.constant(0 : i32) : i32
+  %27 = llvm.getelementptr %arg0[15360] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %28 = llvm.load %27 : !llvm.ptr<1> -> i32
+  %29 = llvm.getelementptr %arg0[16384] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %30 = llvm.load %29 : !llvm.ptr<1> -> i16
+  %31 = llvm.getelementptr %arg0[17408] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %32 = llvm.load %31 : !llvm.ptr<1> -> i16
+  %33 = llvm.getelementptr %arg0[18432] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %34 = llvm.load %33 : !llvm.ptr<1> -> i32
+  %35 = llvm.getelementptr %arg0[19456] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %36 = llvm.load %35 : !llvm.ptr<1> -> i16
+  %37 = llvm.getelementptr %arg0[20480] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %38 = llvm.load %37 : !llvm.ptr<1> -> i16
+  %39 = llvm.call_intrinsic "llvm.nvvm.mma.sp.ordered.metadata.block.scale.m16n8k128.row.col.mxf4.f32.e2m1.e2m1.f32.ue8m0"(%1, %3, %5, %7, %9, %11, %13, %15, %17, %19, %21, %23, %25, %26, %28, %30, %32, %34, %36, %38) : (i32, i32, i32, i32, i32, i32, i32, i32, f32, f32, f32, f32, i32, i32, i32, i16, i16, i32, i16, i16) -> !llvm.struct<(f32, f32, f32, f32)>
+  llvm.store volatile %39, %arg0 : !llvm.struct<(f32, f32, f32, f32)>, !llvm.ptr<1>
+  llvm.return
+}
+END
+cat > input.mlir <<'END'
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_120f", features = "+ptx94", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
+builtin.module {
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> i32
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i32
+  %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %7 = llvm.load %6 : !llvm.ptr<1> -> i32
+  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
+  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
+  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %13 = llvm.load %12 : !llvm.ptr<1> -> i32
+  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %15 = llvm.load %14 : !llvm.ptr<1> -> i32
+  %16 = llvm.getelementptr %arg0[9216] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %17 = llvm.load %16 : !llvm.ptr<1> -> f32
+  %18 = llvm.getelementptr %arg0[10240] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %19 = llvm.load %18 : !llvm.ptr<1> -> f32
+  %20 = llvm.getelementptr %arg0[11264] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %21 = llvm.load %20 : !llvm.ptr<1> -> f32
+  %22 = llvm.getelementptr %arg0[12288] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %23 = llvm.load %22 : !llvm.ptr<1> -> f32
+  %24 = llvm.getelementptr %arg0[13312] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %25 = llvm.load %24 : !llvm.ptr<1> -> i32
+  %26 = llvm.mlir.constant(0 : i32) : i32
+  %27 = llvm.getelementptr %arg0[15360] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %28 = llvm.load %27 : !llvm.ptr<1> -> i32
+  %29 = llvm.getelementptr %arg0[16384] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %30 = llvm.load %29 : !llvm.ptr<1> -> i16
+  %31 = llvm.getelementptr %arg0[17408] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %32 = llvm.load %31 : !llvm.ptr<1> -> i16
+  %33 = llvm.getelementptr %arg0[18432] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %34 = llvm.load %33 : !llvm.ptr<1> -> i32
+  %35 = llvm.getelementptr %arg0[19456] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %36 = llvm.load %35 : !llvm.ptr<1> -> i16
+  %37 = llvm.getelementptr %arg0[20480] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %38 = llvm.load %37 : !llvm.ptr<1> -> i16
+  %39 = llvm.call_intrinsic "llvm.nvvm.mma.sp.ordered.metadata.block.scale.m16n8k128.row.col.mxf4.f32.e2m1.e2m1.f32.ue8m0"(%1, %3, %5, %7, %9, %11, %13, %15, %17, %19, %21, %23, %25, %26, %28, %30, %32, %34, %36, %38) : (i32, i32, i32, i32, i32, i32, i32, i32, f32, f32, f32, f32, i32, i32, i32, i16, i16, i32, i16, i16) -> !llvm.struct<(f32, f32, f32, f32)>
+  llvm.store volatile %39, %arg0 : !llvm.struct<(f32, f32, f32, f32)>, !llvm.ptr<1>
+  llvm.return
+}
+}}}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step ptxas '"$PTXAS" -arch=sm_120f -c output.ptx -o output.cubin'
+
+if [ $failed = ptxas ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'

@@ -1,0 +1,139 @@
+#!/bin/sh
+# opt -O2 miscompiles nvvm.wgmma: an .aligned instruction is copied into divergent branches
+# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+set -u
+[ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
+TOOLS=$(realpath -s "$TOOLS")
+[ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
+PTXAS=$(realpath -s "$PTXAS")
+work=$(mktemp -d) && cd "$work" || exit 2
+trap 'rm -rf "$work"' EXIT
+export LLVM_DISABLE_SYMBOLIZATION=1
+ulimit -c 0
+
+cat > kernel.mlir <<'END'
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.struct<(f32, f32)>
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i64
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i64
+  %6 = nvvm.read.ptx.sreg.tid.x : i32
+  %7 = llvm.mlir.constant(5 : i32) : i32
+  %8 = llvm.icmp "ult" %6, %7 : i32
+  llvm.cond_br %8, ^bb1, ^bb2
+^bb1:  // pred: ^bb0
+  llvm.store volatile %6, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb2
+^bb2:  // 2 preds: ^bb0, ^bb1
+  %9 = nvvm.wgmma.mma_async %3, %5, %1, <m = 64, n = 8, k = 16>, D[<f16>, <zero>], A[<f16>, <one>, <row>], B[<f16>, <one>, <row>] : !llvm.struct<(f32, f32)> -> !llvm.struct<(f32, f32)>
+  llvm.store volatile %9, %arg0 : !llvm.struct<(f32, f32)>, !llvm.ptr<1>
+  llvm.cond_br %8, ^bb3, ^bb4
+^bb3:  // pred: ^bb2
+  llvm.store volatile %6, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb4
+^bb4:  // 2 preds: ^bb2, ^bb3
+  llvm.return
+}
+END
+cat > input.mlir <<'END'
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_90a", features = "+ptx94", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
+builtin.module {
+llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
+  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.struct<(f32, f32)>
+  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i64
+  %4 = llvm.getelementptr %arg0[3072] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
+  %5 = llvm.load %4 : !llvm.ptr<1> -> i64
+  %6 = nvvm.read.ptx.sreg.tid.x : i32
+  %7 = llvm.mlir.constant(5 : i32) : i32
+  %8 = llvm.icmp "ult" %6, %7 : i32
+  llvm.cond_br %8, ^bb1, ^bb2
+^bb1:  // pred: ^bb0
+  llvm.store volatile %6, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb2
+^bb2:  // 2 preds: ^bb0, ^bb1
+  %9 = nvvm.wgmma.mma_async %3, %5, %1, <m = 64, n = 8, k = 16>, D[<f16>, <zero>], A[<f16>, <one>, <row>], B[<f16>, <one>, <row>] : !llvm.struct<(f32, f32)> -> !llvm.struct<(f32, f32)>
+  llvm.store volatile %9, %arg0 : !llvm.struct<(f32, f32)>, !llvm.ptr<1>
+  llvm.cond_br %8, ^bb3, ^bb4
+^bb3:  // pred: ^bb2
+  llvm.store volatile %6, %arg0 : i32, !llvm.ptr<1>
+  llvm.br ^bb4
+^bb4:  // 2 preds: ^bb2, ^bb3
+  llvm.return
+}
+}}}
+END
+
+# A tool can print an error and still exit with 0.
+failed=none status=0
+step() {
+  [ $failed = none ] || return 0
+  echo "+ $2"
+  eval "$2" 2> log
+  status=$?
+  cat log >&2
+  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
+}
+step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(hal.executable.variant(builtin.module(iree-convert-to-nvvm)),iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' && mv module_e_v.ptx output.ptx'
+step ptxas '"$PTXAS" -arch=sm_90a -c output.ptx -o output.cubin'
+
+# Wrong code has no message. This is the code that was wrong; read any other against the reference.
+cat > wrong.ptx <<'END'
+.version 9.4
+.target sm_90a
+.address_size 64
+
+.visible .entry kernel(
+	.param .u64 .ptr .global .align 1 kernel_param_0
+)
+.maxntid 128, 1, 1
+{
+	.reg .pred 	%p<2>;
+	.reg .b32 	%r<4>;
+	.reg .b64 	%rd<10>;
+	ld.param::entry.b64 	%rd3, [kernel_param_0];
+	ld.global.b32 	%r2, [%rd3+1024];
+	ld.global.b32 	%r3, [%rd3+1028];
+	ld.global.b32 	%rd4, [%rd3+2048];
+	ld.global.b32 	%rd5, [%rd3+2052];
+	shl.b64 	%rd6, %rd5, 32;
+	or.b64 	%rd1, %rd6, %rd4;
+	ld.global.b32 	%rd7, [%rd3+3072];
+	ld.global.b32 	%rd8, [%rd3+3076];
+	shl.b64 	%rd9, %rd8, 32;
+	or.b64 	%rd2, %rd9, %rd7;
+	mov.u32 	%r1, %tid.x;
+	setp.gt.u32 	%p1, %r1, 4;
+	@%p1 bra 	$L__BB0_2;
+	st.volatile.global.b32 	[%rd3], %r1;
+	{
+.reg .pred p;
+setp.ne.b32 p, 0, 0;
+wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r2, %r3}, %rd1, %rd2, p, 1,  1, 0,  1;
+}
+	st.volatile.global.b32 	[%rd3], %r2;
+	st.volatile.global.b32 	[%rd3+4], %r3;
+	st.volatile.global.b32 	[%rd3], %r1;
+	bra.uni 	$L__BB0_3;
+$L__BB0_2:
+	{
+.reg .pred p;
+setp.ne.b32 p, 0, 0;
+wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r2, %r3}, %rd1, %rd2, p, 1,  1, 0,  1;
+}
+	st.volatile.global.b32 	[%rd3], %r2;
+	st.volatile.global.b32 	[%rd3+4], %r3;
+$L__BB0_3:
+	ret;
+}
+END
+code() { sed -n 's|//.*||; /\.entry/,$p' "$1" | tr -d ' \t\n'; }
+[ ! -f output.ptx ] || cat output.ptx
+
+if [ $failed = none ] && [ "$(code output.ptx)" = "$(code wrong.ptx)" ]; then echo 'The failure is there.'; exit 1; fi
+echo 'The failure is not there.'
