@@ -317,6 +317,22 @@ impl Bench<'_> {
     }
 }
 
+/// Cuts at the commas that no bracket encloses, up to the end or to the bracket that closes the list.
+pub fn items(list: &str) -> Vec<&str> {
+    let (mut depth, mut start, mut parts) = (0, 0, Vec::new());
+    for (at, c) in list.char_indices().chain([(list.len(), ')')]) {
+        depth += i32::from("([{<".contains(c)) - i32::from(")]}>".contains(c));
+        if depth < 0 || (depth == 0 && c == ',') {
+            parts.extend(Some(list[start..at].trim()).filter(|part| !part.is_empty()));
+            start = at + 1;
+        }
+        if depth < 0 {
+            break;
+        }
+    }
+    parts
+}
+
 /// The NVVM op or intrinsic that a line of MLIR or IR uses.
 pub fn op_on(line: &str) -> Option<&str> {
     let name = pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#)

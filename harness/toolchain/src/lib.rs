@@ -21,7 +21,7 @@ mod ptxas;
 mod recipe;
 mod wheel;
 
-pub use catalogue::{ANY_TYPES, Arity, Definition, Field, Role, UNKNOWN_TYPE, types_described};
+pub use catalogue::{Arity, Definition, Field, Role, UNKNOWN_TYPE, type_of, types_described};
 pub use compile::{Compiled, Unit};
 pub use failure::{Failure, How};
 pub use install::{Home, PACKAGES};

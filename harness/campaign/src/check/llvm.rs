@@ -1,6 +1,7 @@
 //! A user's LLVM IR, cut into functions.
 
 use super::Function;
+use crate::text::items;
 use nvconform_toolchain::pattern;
 use std::collections::BTreeMap;
 
@@ -18,22 +19,6 @@ fn symbols(text: &str) -> impl Iterator<Item = &str> {
     pattern!(r#"@("[^"]*"|[-$.\w]+)"#).find_iter(text).map(|found| &found.as_str()[1..])
 }
 
-/// Cuts at the commas that no bracket encloses, up to the parenthesis that closes the list.
-fn arguments(list: &str) -> Vec<&str> {
-    let (mut depth, mut start, mut parts) = (0, 0, Vec::new());
-    for (at, c) in list.char_indices() {
-        depth += i32::from("([{<".contains(c)) - i32::from(")]}>".contains(c));
-        if depth < 0 || (depth == 0 && c == ',') {
-            parts.extend(Some(list[start..at].trim()).filter(|part| !part.is_empty()));
-            start = at + 1;
-        }
-        if depth < 0 {
-            break;
-        }
-    }
-    parts
-}
-
 /// Newer LLVMs let a test call an intrinsic that it does not declare. Older ones need the declaration.
 fn derive_declarations(text: &str) -> BTreeMap<&str, String> {
     let calls = pattern!(
@@ -46,7 +31,7 @@ fn derive_declarations(text: &str) -> BTreeMap<&str, String> {
             .to_string()
     };
     let declare = |found: regex::Captures<'_>| {
-        let parameters: Vec<_> = arguments(&text[found.get(0)?.end()..]).into_iter().map(ty).collect();
+        let parameters: Vec<_> = items(&text[found.get(0)?.end()..]).into_iter().map(ty).collect();
         Some((&text[found.get(2)?.range()], format!("declare {} @{}({})", &found[1], &found[2], parameters.join(", "))))
     };
     calls.captures_iter(text).filter_map(declare).collect()

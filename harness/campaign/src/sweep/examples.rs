@@ -1,7 +1,7 @@
 //! Forms from a user's own MLIR, for the search to start from.
 
 use super::form::Form;
-use crate::{Bench, UserFile};
+use crate::{Bench, UserFile, text::items};
 use anyhow::{Result, ensure};
 use nvconform_isa::Layer;
 use nvconform_toolchain::{Arity, Definition, Role, pattern};
@@ -15,16 +15,6 @@ pub fn read(bench: Bench, files: &[UserFile]) -> Result<String> {
         text.extend(bench.toolchain.normalise(&file.text.split("// -----").collect::<Vec<_>>())?.into_iter().flatten());
     }
     Ok(text)
-}
-
-/// Cuts at the commas outside brackets.
-fn items(list: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let cut = |c: char| {
-        depth += i32::from("<([{".contains(c)) - i32::from(">)]}".contains(c));
-        c == ',' && depth == 0
-    };
-    list.split(cut).map(str::trim).filter(|item| !item.is_empty()).collect()
 }
 
 pub fn of(definition: &Definition, text: &str) -> Vec<Form> {

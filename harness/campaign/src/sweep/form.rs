@@ -2,7 +2,7 @@
 
 use crate::text::{Expectation, SLOT_BYTES, TextCase};
 use nvconform_isa::{Layer, PtxVersion, Target};
-use nvconform_toolchain::{Arity, Definition, Role};
+use nvconform_toolchain::{Arity, Definition, Role, type_of};
 
 /// For each field of a definition, what it is given: nothing, a type or an attribute, or several types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -123,10 +123,6 @@ impl Form {
             body: format!("llvm.func ptx_kernelcc @kernel(%p: !llvm.ptr<1>) {{\n{operands}{op}  llvm.return\n}}\n"),
         }
     }
-}
-
-fn type_of(value: &str) -> &str {
-    value.rsplit(" : ").next().unwrap_or(value)
 }
 
 #[test]

@@ -152,14 +152,19 @@ impl Sweep<'_> {
         Ok(cases.into_iter().map(|(case, _)| case).zip(judged).collect())
     }
 
+    fn judge_and_keep(&mut self, cases: Vec<(TextCase, bool)>) -> Result<()> {
+        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
+        Ok(())
+    }
+
     /// Tries each item on one rung after another, until one takes it or the target cannot be what is wrong.
     fn climb(&mut self, items: &[usize]) -> Result<()> {
         let (mut open, mut failed) = (items.to_vec(), Vec::new());
         let rungs = self.targets.ladder.len();
         for step in 0..rungs {
-            // What two rungs refused mostly fails on the others too.
             let unchecked = |i: usize| self.definition(i).fields.iter().any(Field::is_unchecked);
             let expect = |i| if unchecked(i) { Expectation::AnyConstant } else { Expectation::Nothing };
+            // What two rungs refused mostly fails on the others too.
             let cases = open.iter().map(|&i| (self.case(i, expect(i)), step > 1)).collect();
             for (i, (case, judged)) in std::mem::take(&mut open).into_iter().zip(self.judge(cases)?) {
                 let (item, verdict) = (&mut self.items[i], &judged.verdict);
@@ -207,7 +212,7 @@ impl Sweep<'_> {
             )
         };
         let cases = asked.into_iter().zip(taken).map(case).collect();
-        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
+        self.judge_and_keep(cases)?;
         Ok(typical.into_iter().map(|(i, _)| i).collect())
     }
 
@@ -229,7 +234,6 @@ impl Sweep<'_> {
         };
         let aligned = self.items.iter().enumerate().filter(aligned);
         cases.extend(aligned.map(|(i, _)| (self.case(i, Expectation::Convergence), false)));
-        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
-        Ok(())
+        self.judge_and_keep(cases)
     }
 }

@@ -10,7 +10,10 @@ use anyhow::Result;
 use nvconform_isa::Stage;
 use nvconform_ops::{Kernel, Query};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 /// For each way of failing, how many cases do, and the shortest.
 #[derive(Default)]
@@ -52,8 +55,10 @@ fn owner(signature: &Signature, case: &TextCase, judged: &TextJudged) -> String 
 
 impl Sweep<'_> {
     pub(super) fn report_reach(&mut self) {
-        let planned = Query::everything().into_iter().flat_map(|query| query.plan(0));
-        let executed: BTreeSet<_> = planned.filter(Kernel::runs).map(|kernel| kernel.op()).collect();
+        static EXECUTED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+            let planned = Query::everything().into_iter().flat_map(|query| query.plan(0));
+            planned.filter(Kernel::runs).map(|kernel| kernel.op()).collect()
+        });
         let mut own = vec![Vec::new(); self.definitions.len()];
         self.items.iter().for_each(|item| own[item.definition].push(item));
         for (definition, items) in self.definitions.iter().zip(own) {
@@ -70,7 +75,7 @@ impl Sweep<'_> {
             let list = self.campaign.tally.coverage.entry((self.bench.toolchain.name.clone(), what.into()));
             list.or_default().insert(Reach {
                 name: definition.name.clone(),
-                executed: executed.contains(definition.name.as_str()),
+                executed: EXECUTED.contains(definition.name.as_str()),
                 unreached: (!items.iter().any(reached)).then(reason),
             });
         }

@@ -5,7 +5,7 @@ mod tblgen;
 mod types;
 mod wheel;
 
-pub use types::{ANY_TYPES, UNKNOWN_TYPE, types_described};
+pub use types::{UNKNOWN_TYPE, type_of, types_described};
 
 use crate::{Toolchain, locate::Kind};
 use anyhow::Result;
@@ -71,7 +71,7 @@ impl Field {
 
     /// Makes an integer operand an immediate. The range's end is not in it.
     fn make_immediate(&mut self, range: Option<(i64, i64)>) {
-        let integer = self.choices[0].rsplit(' ').next().unwrap_or_default().to_string();
+        let integer = type_of(&self.choices[0]).to_string();
         let values = match range {
             Some((start, end)) if end - start <= 16 => (start..end).collect(),
             Some((start, end)) => vec![start, end - 1],

@@ -1,7 +1,7 @@
 //! Learns the signatures of the wheel's intrinsics. Each is called, and the call is corrected from the translator's
 //! or the verifier's complaint until there is none.
 
-use super::{Arity, Definition, Field, Role, types::types_of_ir};
+use super::{Arity, Definition, Field, Role, type_of, types::types_of_ir};
 use crate::{Toolchain, Unit, batch::BATCH_SIZE, mlir::SEPARATOR, pattern, process::Ending, wheel};
 use anyhow::{Result, ensure};
 use nvconform_isa::{KERNEL, Layer, PtxVersion, Source, Target};
@@ -65,8 +65,8 @@ fn fields(role: Role, types: impl IntoIterator<Item = Vec<String>>) -> Vec<Field
 impl Guess {
     /// The last call in it never verifies, so that no back end runs.
     fn call(&self) -> String {
-        let type_of = |field: &Field| field.choices[0].rsplit(" : ").next().unwrap_or_default().to_string();
-        let types: Vec<_> = self.operands.iter().map(type_of).collect();
+        let first_type = |field: &Field| type_of(&field.choices[0]).to_string();
+        let types: Vec<_> = self.operands.iter().map(first_type).collect();
         let (mut constants, mut values) = (String::new(), Vec::new());
         for (i, (field, name)) in self.operands.iter().zip(&types).enumerate() {
             values.push(format!("%{}{i}", if field.role == Role::Immediate { "c" } else { "a" }));
@@ -75,7 +75,7 @@ impl Guess {
                 constants += &format!("%c{i} = llvm.mlir.constant({constant}) : {name}\n");
             }
         }
-        let (assign, result) = match &self.results.iter().map(type_of).collect::<Vec<_>>()[..] {
+        let (assign, result) = match &self.results.iter().map(first_type).collect::<Vec<_>>()[..] {
             [] => ("", "()".into()),
             [one] => ("%r = ", one.clone()),
             several => ("%r = ", format!("!llvm.struct<({})>", several.join(", "))),

@@ -6,7 +6,7 @@ use crate::pattern;
 pub const UNKNOWN_TYPE: &str = "tensor<i7>";
 
 /// What is tried where any type is allowed.
-pub const ANY_TYPES: [&str; 14] = [
+const ANY_TYPES: [&str; 14] = [
     "i32",
     "f32",
     "i64",
@@ -25,6 +25,11 @@ pub const ANY_TYPES: [&str; 14] = [
 
 fn owned<'a>(types: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     types.into_iter().map(String::from).collect()
+}
+
+/// The type of a constant such as `1 : i32`. A type is its own.
+pub fn type_of(value: &str) -> &str {
+    value.rsplit(" : ").next().unwrap_or(value)
 }
 
 fn pointer(space: &str) -> String {
