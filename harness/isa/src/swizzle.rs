@@ -20,17 +20,23 @@ impl Swizzle {
     /// Maps an absolute shared address. Every swizzle is its own inverse.
     #[inline]
     pub fn apply(self, address: u32) -> u32 {
-        let line = address >> 7;
-        address
-            ^ match self {
-                Swizzle::None => 0,
-                Swizzle::B32 | Swizzle::B96 => (line & 1) << 4,
-                Swizzle::B64 => (line & 3) << 4,
-                Swizzle::B128 => (line & 7) << 4,
-                Swizzle::B128Atom32 => (line & 3) << 5,
-                Swizzle::B128Atom32Flip8 => (line & 3) << 5 ^ (line & 1) << 3,
-                Swizzle::B128Atom64 => (line & 1) << 6,
-            }
+        self.mapping()(address)
+    }
+
+    /// [`Swizzle::apply`] for a loop, in which it has no branch.
+    #[inline]
+    pub fn mapping(self) -> impl Fn(u32) -> u32 {
+        // Some low bits of the 128-byte line's number flip bits of the address in the line.
+        let (lines, shift, flips) = match self {
+            Swizzle::None => (0, 0, 0),
+            Swizzle::B32 | Swizzle::B96 => (1, 4, 0),
+            Swizzle::B64 => (3, 4, 0),
+            Swizzle::B128 => (7, 4, 0),
+            Swizzle::B128Atom32 => (3, 5, 0),
+            Swizzle::B128Atom32Flip8 => (3, 5, 1),
+            Swizzle::B128Atom64 => (1, 6, 0),
+        };
+        move |address| address ^ (address >> 7 & lines) << shift ^ (address >> 7 & flips) << 3
     }
 
     /// The bytes that each row of a box occupies.

@@ -1,7 +1,7 @@
 //! Moving the bytes of a bulk copy.
 //!
-//! A copy reads its source and writes its destination at different times, so it passes through a *payload*: its
-//! rows back to back, packed as in global memory.
+//! A copy goes row by row. A row is packed in global memory, and lies in shared memory as pieces that the swizzle and
+//! the element's padding keep apart.
 
 use crate::{Assumption, Assumptions, Element, Fault, Reduction, Swizzle, Trap};
 use std::ops::Range;
@@ -44,7 +44,7 @@ impl Transfer {
         Transfer { rows: vec![Some(address)], row_bytes: bytes, inside: 0..bytes, pitch: bytes, ..Self::empty(element) }
     }
 
-    /// The size of the payload, which is what a load counts on its barrier.
+    /// The size of all rows, which is what a load counts on its barrier.
     pub fn bytes(&self) -> u32 {
         self.rows.len() as u32 * self.row_bytes
     }
@@ -55,7 +55,7 @@ impl Transfer {
     }
 
     /// The global bytes touched, with the index of their row.
-    pub fn spans(&self) -> impl Iterator<Item = (usize, Range<u64>)> + Clone {
+    pub fn spans(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
         let Range { start, end } = self.inside;
         let span = move |row: u64| row.wrapping_add(start.into())..row.wrapping_add(end.into());
         self.rows.iter().enumerate().filter(move |_| start < end).filter_map(move |(i, row)| Some((i, span((*row)?))))
@@ -63,52 +63,69 @@ impl Transfer {
 
     /// Whether two rows share a byte, which makes a store race with itself.
     pub fn overlaps_itself(&self) -> bool {
-        let spans = self.spans().map(|(_, span)| span);
-        if spans.clone().zip(spans.clone().skip(1)).all(|(a, b)| a.end <= b.start) {
+        let spans = || self.spans().map(|(_, span)| span);
+        if spans().try_fold(0, |end, span| (end <= span.start).then_some(span.end)).is_some() {
             return false;
         }
-        let mut sorted: Vec<_> = spans.collect();
+        let mut sorted: Vec<_> = spans().collect();
         sorted.sort_unstable_by_key(|span| span.start);
         sorted.windows(2).any(|pair| pair[0].end > pair[1].start)
     }
 
-    /// Where the in-bounds bytes of a row lie in the payload.
-    fn inside_of(&self, row: usize) -> Range<usize> {
-        let start = row * self.row_bytes as usize;
-        start + self.inside.start as usize..start + self.inside.end as usize
+    fn inside(&self) -> Range<usize> {
+        self.inside.start as usize..self.inside.end as usize
     }
 
-    pub fn read_global(
+    /// The shared address at which a row starts, before the swizzle.
+    fn row_start(&self, base: u32, row: usize) -> u32 {
+        base + row as u32 * self.pitch
+    }
+
+    /// `shared` starts at shared address 0 and holds the whole footprint.
+    pub fn load(
         &self,
         memory: &mut (impl GlobalMemory + ?Sized),
-        payload: &mut Vec<u8>,
+        shared: &mut [u8],
+        base: u32,
         assumed: &mut Assumptions,
     ) -> Result<(), Fault> {
-        payload.clear();
-        payload.resize(self.bytes() as usize, 0);
-        if self.nan_fill && (self.inside.len() < self.row_bytes as usize || self.rows.contains(&None)) {
-            assumed.insert(Assumption::FillNan);
-            payload.as_chunks_mut().0.fill(0x7FF7_u16.to_le_bytes());
-        }
         assumed.insert_if(self.element.is_ftz(), Assumption::FtzCopy);
         assumed.insert_if(self.element.is_padded(), Assumption::PaddedLoad);
-        for (row, span) in self.spans() {
-            let bytes = &mut payload[self.inside_of(row)];
-            bytes.copy_from_slice(memory.bytes(span.start, bytes.len())?);
-            if self.element.is_tf32() {
-                for word in bytes.as_chunks_mut().0 {
-                    *word = round_to_tf32(u32::from_le_bytes(*word), assumed).to_le_bytes();
-                }
-            }
+        let (inside, mut patched) = (self.inside(), Vec::new());
+        let as_it_is = inside.len() == self.row_bytes as usize && !self.element.is_tf32();
+        for (index, row) in self.rows.iter().enumerate() {
+            let found = row.filter(|_| !inside.is_empty()).map(|row| row.wrapping_add(inside.start as u64));
+            let row = match found.map(|address| memory.bytes(address, inside.len())).transpose()? {
+                Some(found) if as_it_is => found,
+                found => self.patch(found.as_deref(), &mut patched, assumed),
+            };
+            self.scatter(row, shared, self.row_start(base, index));
         }
         Ok(())
     }
 
-    /// Bit `j` of `byte_mask` lets byte `j` of every 16 through.
-    pub fn write_global(
+    /// A row as a load delivers it: what was `found` in bounds, rounded if it is tf32, and the fill around it.
+    fn patch<'a>(&self, found: Option<&[u8]>, row: &'a mut Vec<u8>, assumed: &mut Assumptions) -> &'a mut [u8] {
+        row.clear();
+        row.resize(self.row_bytes as usize, 0);
+        if self.nan_fill && found.is_none_or(|found| found.len() < row.len()) {
+            assumed.insert(Assumption::FillNan);
+            row.as_chunks_mut().0.fill(0x7FF7_u16.to_le_bytes());
+        }
+        if let Some(found) = found {
+            row[self.inside()].copy_from_slice(found);
+            for word in row[self.inside()].as_chunks_mut().0.iter_mut().filter(|_| self.element.is_tf32()) {
+                *word = round_to_tf32(u32::from_le_bytes(*word), assumed).to_le_bytes();
+            }
+        }
+        row
+    }
+
+    /// `shared` is as for a load. Bit `j` of `byte_mask` lets byte `j` of every 16 through.
+    pub fn store(
         &self,
+        (shared, base): (&[u8], u32),
         memory: &mut (impl GlobalMemory + ?Sized),
-        payload: &[u8],
         reduction: Option<Reduction>,
         byte_mask: u16,
         assumed: &mut Assumptions,
@@ -116,64 +133,89 @@ impl Transfer {
         assumed.insert_if(reduction.is_none() && self.element.is_ftz(), Assumption::FtzCopy);
         assumed.insert_if(reduction.is_none() && self.element.is_tf32(), Assumption::Tf32Store);
         assumed.insert_if(self.element == Element::B6x16, Assumption::SixBitOrder);
-        for (row, span) in self.spans() {
-            let source = &payload[self.inside_of(row)];
-            let destination = memory.bytes(span.start, source.len())?;
+        let as_it_is = self.inside.len() == self.row_bytes as usize && reduction.is_none() && byte_mask == u16::MAX;
+        let mut row = vec![0; if as_it_is { 0 } else { self.row_bytes as usize }];
+        for (index, span) in self.spans() {
+            let destination = memory.bytes(span.start, self.inside.len())?;
+            self.gather(shared, self.row_start(base, index), if as_it_is { destination } else { &mut row });
             match reduction {
-                Some(reduction) => reduction.combine(self.element, destination, source, assumed),
-                None if byte_mask == u16::MAX => destination.copy_from_slice(source),
-                None => (0..source.len())
-                    .filter(|j| byte_mask >> (j % 16) & 1 == 1)
-                    .for_each(|j| destination[j] = source[j]),
+                _ if as_it_is => {}
+                Some(reduction) => reduction.combine(self.element, destination, &row[self.inside()], assumed),
+                None => (destination.iter_mut().zip(&row[self.inside()]).enumerate())
+                    .filter(|(j, _)| byte_mask >> (j % 16) & 1 == 1)
+                    .for_each(|(_, (to, from))| *to = *from),
             }
         }
         Ok(())
     }
 
-    /// Calls `visit(shared address, payload range)` for each run of bytes that the swizzle keeps together.
-    #[inline]
-    pub fn for_each_piece(&self, base: u32, mut visit: impl FnMut(usize, Range<usize>)) {
-        let (packed, unpacked) = match self.swizzle {
-            _ if self.element.is_padded() => (2 * self.element.bits(), 16),
-            Swizzle::None => return visit(base as usize, 0..self.bytes() as usize),
-            Swizzle::B128Atom32Flip8 => (8, 8),
-            _ => (16, 16),
-        };
-        let mut position = 0;
-        for row in 0..self.rows.len() as u32 {
-            for piece in 0..self.row_bytes / packed {
-                let address = self.swizzle.apply(base + row * self.pitch + piece * unpacked);
-                visit(address as usize, position..position + packed as usize);
-                position += packed as usize;
+    #[inline(always)]
+    fn scatter(&self, row: &[u8], shared: &mut [u8], start: u32) {
+        match self.piece_bytes() {
+            None => shared[start as usize..][..row.len()].copy_from_slice(row),
+            Some((16, _)) => {
+                let shared = shared.as_chunks_mut::<16>().0;
+                row.as_chunks().0.iter().zip(self.pieces(start, 16)).for_each(|(piece, at)| shared[at / 16] = *piece);
+            }
+            Some((packed, step)) => (row.chunks_exact(packed).zip(self.pieces(start, step)))
+                .for_each(|(piece, at)| shared[at..][..packed].copy_from_slice(piece)),
+        }
+    }
+
+    #[inline(always)]
+    fn gather(&self, shared: &[u8], start: u32, row: &mut [u8]) {
+        match self.piece_bytes() {
+            None => row.copy_from_slice(&shared[start as usize..][..row.len()]),
+            Some((16, _)) => {
+                let shared = shared.as_chunks::<16>().0;
+                row.as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(self.pieces(start, 16))
+                    .for_each(|(piece, at)| *piece = shared[at / 16]);
+            }
+            Some((packed, step)) => {
+                for (piece, at) in row.chunks_exact_mut(packed).zip(self.pieces(start, step)) {
+                    let six_bits = |bits, byte: &u8| bits << 6 | u128::from(byte & 0x3F);
+                    match self.element {
+                        Element::B6x16 => {
+                            piece.copy_from_slice(&shared[at..][..16].iter().rfold(0u128, six_bits).to_le_bytes()[..12])
+                        }
+                        _ => piece.copy_from_slice(&shared[at..][..packed]),
+                    }
+                }
             }
         }
     }
 
-    /// `shared` starts at shared address 0 and holds the whole footprint.
-    pub fn read_shared(&self, shared: &[u8], base: u32, payload: &mut Vec<u8>) {
-        payload.resize(self.bytes() as usize, 0);
-        self.for_each_piece(base, |address, piece| {
-            let piece = &mut payload[piece];
-            if self.element == Element::B6x16 {
-                let packed = shared[address..][..16].iter().rfold(0, |bits, byte| bits << 6 | u128::from(byte & 0x3F));
-                piece.copy_from_slice(&packed.to_le_bytes()[..12]);
-            } else {
-                copy_piece(piece, &shared[address..][..piece.len()]);
-            }
-        });
+    /// The bytes of a piece, and the room that it takes in shared memory; `None` if a row is one piece.
+    /// Most are 16 bytes, which one move copies several times faster than a call to `memcpy`.
+    fn piece_bytes(&self) -> Option<(usize, u32)> {
+        match self.swizzle {
+            _ if self.element.is_padded() => Some((2 * self.element.bits() as usize, 16)),
+            Swizzle::None => None,
+            Swizzle::B128Atom32Flip8 => Some((8, 8)),
+            _ => Some((16, 16)),
+        }
     }
 
-    pub fn write_shared(&self, shared: &mut [u8], base: u32, payload: &[u8]) {
-        self.for_each_piece(base, |address, piece| copy_piece(&mut shared[address..][..piece.len()], &payload[piece]));
+    /// The shared addresses of the pieces from `start` on.
+    #[inline(always)]
+    fn pieces(&self, start: u32, step: u32) -> impl Iterator<Item = usize> {
+        let swizzle = self.swizzle.mapping();
+        (0..u32::MAX).map(move |piece| swizzle(start + piece * step) as usize)
     }
-}
 
-/// Most pieces are 16 bytes, which one move copies several times faster than a call to `memcpy`.
-#[inline]
-fn copy_piece(to: &mut [u8], from: &[u8]) {
-    match (<&mut [u8; 16]>::try_from(&mut *to), <&[u8; 16]>::try_from(from)) {
-        (Ok(to), Ok(from)) => *to = *from,
-        _ => to.copy_from_slice(from),
+    /// Calls `visit` with each run of shared bytes that the copy reads or writes.
+    pub fn for_each_piece(&self, base: u32, mut visit: impl FnMut(Range<usize>)) {
+        // Without holes, a swizzle only permutes the box.
+        let Some((packed, step)) = self.piece_bytes().filter(|_| self.bytes() != self.footprint()) else {
+            return visit(base as usize..(base + self.bytes()) as usize);
+        };
+        for row in 0..self.rows.len() {
+            let pieces = self.pieces(self.row_start(base, row), step).take(self.row_bytes as usize / packed);
+            pieces.for_each(|at| visit(at..at + packed));
+        }
     }
 }
 

@@ -176,18 +176,20 @@ impl Access {
         let count: u64 = walked.clone().map(|i| u64::from(box_dim[i].div_ceil(map.element_stride[i]))).product();
         Fault::undefined_if(count > MAX_ROWS, "the box is larger than shared memory")?;
         let start = self.coordinates.map(i64::from);
-        let mut position = start;
-        rows.extend((0..count).map(|_| {
-            let row = row_address(map, &position);
-            for i in walked.clone() {
-                position[i] += i64::from(map.element_stride[i]);
-                if position[i] < start[i] + i64::from(box_dim[i]) {
-                    break;
-                }
-                position[i] = start[i];
+        let fixed = if walked.start == 0 { Some(0) } else { distance(map, 0, start[0]) };
+        rows.reserve_exact(count as usize);
+        rows.push(moved(Some(map.address), fixed));
+        // Each dimension repeats the rows of those before it, once for each of its positions.
+        for i in walked {
+            let inner = rows.len();
+            for step in (0..box_dim[i]).step_by(map.element_stride[i] as usize).skip(1) {
+                let distance = distance(map, i, start[i] + i64::from(step));
+                rows.extend_from_within(..inner);
+                rows.iter_mut().rev().take(inner).for_each(|row| *row = moved(*row, distance));
             }
-            row
-        }));
+            let distance = distance(map, i, start[i]);
+            rows[..inner].iter_mut().for_each(|row| *row = moved(*row, distance));
+        }
         Ok(())
     }
 
@@ -248,17 +250,26 @@ impl Access {
     }
 }
 
-/// The address of the box row at `position`, if it is in bounds in every dimension that is walked.
+/// How far position `x` of dimension `i` is from the tensor's start, unless it is walked and out of bounds.
+#[inline]
+fn distance(map: &TensorMap, i: usize, x: i64) -> Option<u64> {
+    let stride = match (i, map.interleave.slice_bytes()) {
+        (0, None) => return Some((x * i64::from(map.element.bits()) / 8) as u64),
+        (0, Some(slice)) => slice.into(),
+        _ => map.stride[i - 1],
+    };
+    u64::try_from(x).ok().filter(|&x| x < map.dim[i]).map(|x| x.wrapping_mul(stride))
+}
+
+#[inline]
+fn moved(row: Option<u64>, distance: Option<u64>) -> Option<u64> {
+    Some(row?.wrapping_add(distance?))
+}
+
+/// The address of the box row at `position`, if it is in bounds.
 #[inline]
 fn row_address(map: &TensorMap, position: &[i64; 5]) -> Option<u64> {
-    let within = |i: usize| u64::try_from(position[i]).ok().filter(|&x| x < map.dim[i]);
-    let inner = match map.interleave.slice_bytes() {
-        Some(slice) => within(0)? * u64::from(slice),
-        None => (position[0] * i64::from(map.element.bits()) / 8) as u64,
-    };
-    (1..map.rank).try_fold(map.address.wrapping_add(inner), |address, i| {
-        Some(address.wrapping_add(within(i)?.wrapping_mul(map.stride[i - 1])))
-    })
+    (0..map.rank).try_fold(map.address, |row, i| moved(Some(row), distance(map, i, position[i])))
 }
 
 /// The endless im2col walk: the bounded axes wrap like an odometer, and carry into the image number.

@@ -207,12 +207,12 @@ fn upper_stride_nibbles_extend_each_stride() {
 fn a_byte_mask_repeats_every_16_bytes() {
     let mut memory = [0; 48];
     Transfer::contiguous(16, 32, Element::U8)
-        .write_global(&mut memory[..], &[7; 32], None, 0x8002, &mut Assumptions::default())
+        .store((&[7; 32], 0), &mut memory[..], None, 0x8002, &mut Assumptions::default())
         .unwrap();
     assert_eq!((0..48).filter(|&i| memory[i] == 7).collect::<Vec<_>>(), [17, 31, 33, 47]);
     assert!(
         Transfer::contiguous(32, 32, Element::U8)
-            .write_global(&mut memory[..], &[7; 32], None, !0, &mut Assumptions::default())
+            .store((&[7; 32], 0), &mut memory[..], None, !0, &mut Assumptions::default())
             .is_err()
     );
 }
@@ -286,12 +286,12 @@ fn broken_rules_trap_or_are_undefined() {
 fn a_copy_names_exactly_the_assumptions_that_it_rests_on() {
     use {Assumption::*, Direction::*};
     let rests_on = |map: TensorMap, access: Access| {
-        let (mut assumed, mut payload, mut memory) = (Assumptions::default(), Vec::new(), vec![0; 1 << 14]);
+        let (mut assumed, mut shared, mut memory) = (Assumptions::default(), vec![0; 1 << 15], vec![0; 1 << 14]);
         let transfer = access.plan(&map, &mut assumed).unwrap();
         let reduction = (access.direction == Reduce).then_some(Reduction::Add);
         match access.direction {
-            Load => transfer.read_global(&mut memory[..], &mut payload, &mut assumed).unwrap(),
-            _ => transfer.write_global(&mut memory[..], &[0; 1 << 14], reduction, !0, &mut assumed).unwrap(),
+            Load => transfer.load(&mut memory[..], &mut shared, 0, &mut assumed).unwrap(),
+            _ => transfer.store((&shared, 0), &mut memory[..], reduction, !0, &mut assumed).unwrap(),
         }
         assumed.iter().collect::<Vec<_>>()
     };

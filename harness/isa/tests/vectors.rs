@@ -37,13 +37,14 @@ fn a_load_across_the_edge_is_filled() {
 fn chunks(swizzle: Swizzle, offset: usize, count: usize) -> Vec<u32> {
     let width = swizzle.span().unwrap() / 4;
     let map = TensorMap { swizzle, ..TensorMap::tiled(Element::U32, &[width.into(), 16], &[width, 16]) };
-    let source = bytes((0..16 * width).map(|word| word / 4));
+    let mut source = bytes((0..16 * width).map(|word| word / 4));
     let mut shared = vec![0; 8192];
     // The 64-byte atom is for stores only, so the pattern is taken from the rows alone.
     let transfer = tile(Direction::Load, &[0, 0])
         .plan(&TensorMap { swizzle: Swizzle::B128, ..map }, &mut Assumptions::default())
         .unwrap();
-    nvconform_isa::Transfer { swizzle, pitch: 4 * width, ..transfer }.write_shared(&mut shared, offset as u32, &source);
+    let transfer = nvconform_isa::Transfer { swizzle, pitch: 4 * width, ..transfer };
+    transfer.load(&mut source[..], &mut shared, offset as u32, &mut Assumptions::default()).unwrap();
     words(&shared[offset..]).into_iter().step_by(4).take(count).collect()
 }
 

@@ -35,7 +35,7 @@ impl Machine {
             self.shared.get_mut(block).ok_or(Fault::Trap(Trap::IllegalAddress, "a block outside the cluster"))?;
         let range = shared.range(address, length)?;
         if write {
-            shared.written[range.clone()].fill(true);
+            shared.mark_written(range.clone());
         } else {
             shared.check_written(range.clone())?;
         }

@@ -31,18 +31,23 @@ pub struct InFlight {
     reduction: Option<Reduction>,
     byte_mask: u16,
     completion: Completion,
-    /// What a store has read, once it has.
-    payload: Option<Vec<u8>>,
+    /// Shared memory as a store has read it, if it has yet to write.
+    read: Option<Vec<u8>>,
 }
 
 impl InFlight {
+    /// The box's block and shared address.
+    fn place(&self) -> (usize, u32) {
+        as_shared(self.shared.start).expect("a box lies in shared memory")
+    }
+
     fn is_store(&self) -> bool {
         matches!(self.completion, Completion::Group(_))
     }
 
     /// Whether it has yet to write (or, unless `writes_only`, to read) any of these bytes.
     fn touches(&self, range: &Range<u64>, writes_only: bool) -> bool {
-        let in_box = self.payload.is_none() && overlap(&self.shared, range);
+        let in_box = self.read.is_none() && overlap(&self.shared, range);
         let in_rows = || self.transfer.spans().any(|(_, span)| overlap(&span, range));
         match (self.is_store(), writes_only) {
             (true, true) => in_rows(),
@@ -143,7 +148,7 @@ impl Machine {
             };
             let start = shared_place(receiver, address);
             let (shared, reduction) = (start..start + length, bulk.reduction);
-            let copy = InFlight { thread, transfer, shared, reduction, byte_mask, completion, payload: None };
+            let copy = InFlight { thread, transfer, shared, reduction, byte_mask, completion, read: None };
             self.proxies.check_copy(thread, |range| copy.touches(range, false))?;
             Fault::undefined_if(
                 self.in_flight.iter().any(|other| copy.races_with(other)),
@@ -196,19 +201,15 @@ impl Machine {
         while let Some(copy) = self.in_flight.get_mut(index) {
             let own = copy.thread.warp == threads.warp && copy.thread.lanes & threads.lanes != 0;
             let due = own && matches!(copy.completion, Completion::Group(Some(age)) if age >= newest);
-            if due && copy.payload.is_none() {
-                let (block, base) = as_shared(copy.shared.start).expect("a box lies in shared memory");
-                let (shared, mut payload) = (&self.shared[block], Vec::new());
-                // Only if the box has holes is it worth asking whether the copy reads them.
+            if due && copy.read.is_none() {
+                let (block, base) = copy.place();
+                let (shared, mut written) = (&self.shared[block], Ok(()));
+                // Only if the footprint has unwritten bytes is it worth asking whether the copy reads them.
                 if shared.check_written(shared.range(base, copy.transfer.footprint() as usize)?).is_err() {
-                    let mut result = Ok(());
-                    copy.transfer.for_each_piece(base, |at, piece| {
-                        result = result.and(shared.check_written(at..at + piece.len()))
-                    });
-                    result?;
+                    copy.transfer.for_each_piece(base, |piece| written = written.and(shared.check_written(piece)));
                 }
-                copy.transfer.read_shared(&shared.bytes, base, &mut payload);
-                copy.payload = Some(payload);
+                written?;
+                copy.read = read_only.then(|| shared.bytes.clone());
             }
             if due && !read_only {
                 let copy = self.in_flight.remove(index);
@@ -221,14 +222,15 @@ impl Machine {
     }
 
     fn write_out(&mut self, copy: InFlight) -> Result<(), Fault> {
-        let payload =
-            copy.payload.ok_or(Fault::Undefined("the kernel exits while a copy still needs its shared memory"))?;
-        copy.transfer.write_global(&mut self.global, &payload, copy.reduction, copy.byte_mask, &mut self.assumed)
+        let (block, base) = copy.place();
+        let shared = copy.read.as_ref().unwrap_or(&self.shared[block].bytes);
+        copy.transfer.store((shared, base), &mut self.global, copy.reduction, copy.byte_mask, &mut self.assumed)
     }
 
     pub(super) fn finish_copies(&mut self) -> Result<(), Fault> {
         while !self.in_flight.is_empty() {
             let copy = self.in_flight.remove(0);
+            Fault::undefined_if(copy.read.is_none(), "the kernel exits while a copy still needs its shared memory")?;
             self.write_out(copy)?;
         }
         Ok(())
@@ -236,25 +238,25 @@ impl Machine {
 
     /// Lands every copy that signals this barrier. Their bytes count at once, so too low a count is a deadlock too.
     pub(super) fn deliver(&mut self, barrier: u64) -> Result<(), Fault> {
-        let (mut payload, mut total) = (Vec::new(), 0);
+        let mut total = 0;
         while let Some(index) = self.in_flight.iter().position(|copy| copy.completion == Completion::Barrier(barrier)) {
-            let InFlight { transfer, shared, reduction, thread, .. } = self.in_flight.remove(index);
+            let copy = self.in_flight.remove(index);
+            let ((block, base), InFlight { transfer, reduction, thread, .. }) = (copy.place(), copy);
             match transfer.rows[..] {
                 [Some(source)] if as_shared(source).is_some() => {
-                    self.generic(thread, source, transfer.bytes() as usize, false)?.to_vec().clone_into(&mut payload)
+                    let bytes = self.generic(thread, source, transfer.bytes() as usize, false)?.to_vec();
+                    let shared = &mut self.shared[block];
+                    let range = shared.range(base, bytes.len())?;
+                    if let Some(reduction) = reduction {
+                        shared.check_written(range.clone())?;
+                        reduction.combine(transfer.element, &mut shared.bytes[range], &bytes, &mut self.assumed);
+                    } else {
+                        shared.bytes[range].copy_from_slice(&bytes);
+                    }
                 }
-                _ => transfer.read_global(&mut self.global, &mut payload, &mut self.assumed)?,
+                _ => transfer.load(&mut self.global, &mut self.shared[block].bytes, base, &mut self.assumed)?,
             }
-            let (block, base) = as_shared(shared.start).expect("a box lies in shared memory");
-            let shared = &mut self.shared[block];
-            if let Some(reduction) = reduction {
-                let range = shared.range(base, payload.len())?;
-                shared.check_written(range.clone())?;
-                reduction.combine(transfer.element, &mut shared.bytes[range], &payload, &mut self.assumed);
-            } else {
-                transfer.write_shared(&mut shared.bytes, base, &payload);
-                transfer.for_each_piece(base, |at, piece| shared.written[at..at + piece.len()].fill(true));
-            }
+            transfer.for_each_piece(base, |piece| self.shared[block].mark_written(piece));
             total += i64::from(transfer.bytes());
         }
         if total == 0 { Ok(()) } else { self.mbarriers.at(barrier)?.add_bytes(-total) }

@@ -43,6 +43,8 @@ pub struct Global {
     pub records: Vec<u8>,
     pub image: Vec<u8>,
     islands: Vec<(u64, Range<usize>)>,
+    /// The island of the last access, which most likely has the next one too.
+    recent: (u64, Range<usize>),
     sizes: Vec<u64>,
 }
 
@@ -57,6 +59,7 @@ impl Global {
 
     pub fn load(&mut self, launch: &Launch, initial: &[u8]) {
         initial.clone_into(&mut self.image);
+        self.recent = Default::default();
         self.islands.clear();
         self.islands
             .extend(launch.islands().map(|Island { buffer, offset, image }| (buffer_address(buffer) + offset, image)));
@@ -89,8 +92,11 @@ impl GlobalMemory for Global {
         if address / ARENA_ADDRESS == 1 {
             return self.records.bytes(address - ARENA_ADDRESS, length);
         }
-        let index = self.islands.partition_point(|(start, _)| *start <= address).checked_sub(1).ok_or(OUTSIDE)?;
-        let (start, image) = &self.islands[index];
+        if address.wrapping_sub(self.recent.0) >= self.recent.1.len() as u64 {
+            let index = self.islands.partition_point(|(start, _)| *start <= address).checked_sub(1).ok_or(OUTSIDE)?;
+            self.recent = self.islands[index].clone();
+        }
+        let (start, image) = &self.recent;
         self.image[image.clone()].bytes(address - start, length)
     }
 }
@@ -99,14 +105,14 @@ impl GlobalMemory for Global {
 #[derive(Default)]
 pub struct Shared {
     pub bytes: Vec<u8>,
-    pub written: Vec<bool>,
+    /// Ascending, with a gap between any two.
+    written: Vec<Range<usize>>,
 }
 
 impl Shared {
     pub fn reset(&mut self, size: u32) {
         self.bytes.resize((SHARED_BASE + size) as usize, 0);
         self.written.clear();
-        self.written.resize(self.bytes.len(), false);
     }
 
     #[inline]
@@ -117,9 +123,48 @@ impl Shared {
     }
 
     #[inline]
+    pub fn mark_written(&mut self, range: Range<usize>) {
+        let first = self.written.partition_point(|run| run.end < range.start);
+        let touching = self.written[first..].iter().take_while(|run| run.start <= range.end).count();
+        match &mut self.written[first..first + touching] {
+            [] => self.written.insert(first, range),
+            runs => {
+                runs[0] = runs[0].start.min(range.start)..runs[touching - 1].end.max(range.end);
+                self.written.drain(first + 1..first + touching);
+            }
+        }
+    }
+
+    #[inline]
     pub fn check_written(&self, range: Range<usize>) -> Result<(), Fault> {
-        // A fold without an early exit becomes vector code.
-        let written = self.written[range].iter().fold(true, |all, &byte| all & byte);
+        let first = self.written.partition_point(|run| run.end <= range.start);
+        let written = range.is_empty()
+            || self.written.get(first).is_some_and(|run| run.start <= range.start && range.end <= run.end);
         Fault::undefined_if(!written, "a read of unwritten shared memory")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_is_written_exactly_if_each_of_its_bytes_is() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut range = |longest| {
+            let start = rng.usize(..200);
+            start..start + rng.usize(..longest)
+        };
+        for _ in 0..100 {
+            let (mut shared, mut bytes) = (Shared::default(), [false; 256]);
+            for longest in (2..40).step_by(2) {
+                let written = range(longest);
+                bytes[written.clone()].fill(true);
+                shared.mark_written(written);
+                for read in [4, 16, 50].map(&mut range) {
+                    assert_eq!(shared.check_written(read.clone()).is_ok(), !bytes[read].contains(&false));
+                }
+            }
+        }
     }
 }

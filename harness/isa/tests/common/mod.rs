@@ -34,18 +34,16 @@ impl Loaded {
 }
 
 pub fn load(map: &TensorMap, access: &Access, global: &[u8], base: u32) -> Loaded {
-    let (assumed, mut payload) = (&mut Assumptions::default(), Vec::new());
+    let assumed = &mut Assumptions::default();
     let transfer = access.plan(map, assumed).unwrap();
     let mut shared = vec![UNTOUCHED; (base + transfer.footprint()) as usize];
-    transfer.read_global(&mut global.to_vec()[..], &mut payload, assumed).unwrap();
-    transfer.write_shared(&mut shared, base, &payload);
+    transfer.load(&mut global.to_vec()[..], &mut shared, base, assumed).unwrap();
     Loaded { shared, counted: transfer.bytes() }
 }
 
 /// From shared address 0.
 pub fn store(map: &TensorMap, access: &Access, reduction: Option<Reduction>, shared: &[u8], global: &mut [u8]) {
-    let (assumed, mut payload) = (&mut Assumptions::default(), Vec::new());
+    let assumed = &mut Assumptions::default();
     let transfer = access.plan(map, assumed).unwrap();
-    transfer.read_shared(shared, 0, &mut payload);
-    transfer.write_global(global, &payload, reduction, u16::MAX, assumed).unwrap();
+    transfer.store((shared, 0), global, reduction, u16::MAX, assumed).unwrap();
 }

@@ -62,8 +62,7 @@ impl Placed {
     pub fn padding(&self) -> Vec<Range<u32>> {
         let mut padding = Vec::new();
         if self.map.element.is_padded() {
-            self.transfer
-                .for_each_piece(self.shared, |at, piece| padding.push((at + piece.len()) as u32..at as u32 + 16));
+            self.transfer.for_each_piece(self.shared, |piece| padding.push(piece.end as u32..piece.start as u32 + 16));
         }
         padding
     }
