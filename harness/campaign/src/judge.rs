@@ -18,9 +18,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-/// The kernels of a wave, where one that is expected to fail counts for several: it gets a process of its own.
+/// The kernels of a wave, where one that is expected to fail counts double: it may need a process of its own.
 const WAVE_WEIGHT: usize = 2048;
-const DOOMED_WEIGHT: usize = 8;
+const DOOMED_WEIGHT: usize = 2;
 
 /// A twin guards the semantics and not a compiler, so a few data sets for each kernel add up to plenty.
 const TWIN_DATA_SETS: usize = 4;
@@ -94,10 +94,31 @@ struct Group<'t> {
     trials: Vec<(usize, &'t Trial)>,
 }
 
-impl Group<'_> {
-    fn is_doomed(&self) -> bool {
-        matches!(self.class, Class::WrongTarget(_) | Class::IllFormed(_))
+impl<'t> Group<'t> {
+    /// In the order of waves.
+    fn all(trials: &'t [Trial]) -> Vec<Group<'t>> {
+        let mut grouped = BTreeMap::<_, Vec<_>>::new();
+        for (index, trial) in trials.iter().enumerate() {
+            let place = (wave_order(&trial.kernel), trial.data.is_some().then_some(index));
+            grouped.entry(place).or_default().push((index, trial));
+        }
+        let build = |(_, trials): (_, Vec<(usize, &'t Trial)>)| {
+            let key = trials[0].1.kernel.reference_key();
+            Group { key, class: key.class(), program: key.program(), trials }
+        };
+        grouped.into_par_iter().map(build).collect()
     }
+}
+
+fn is_doomed(class: &Class) -> bool {
+    matches!(class, Class::WrongTarget(_) | Class::IllFormed(_))
+}
+
+/// The order that makes the best waves. Kernels that should compile share modules, so they go by target. The others
+/// have a module each, so they go by form: one source then meets all its targets in one wave.
+pub fn wave_order(kernel: &Kernel) -> impl Ord + Send + use<> {
+    let key = kernel.reference_key();
+    ((!is_doomed(&key.class())).then_some((key.target(), key.version())), key)
 }
 
 impl Bench<'_> {
@@ -128,22 +149,26 @@ impl Bench<'_> {
         go_on: &(dyn Fn() -> bool + Sync),
         sink: &(dyn Fn(Vec<(usize, Judged)>) -> Result<()> + Sync),
     ) -> Result<()> {
-        let mut grouped = BTreeMap::<_, Vec<_>>::new();
-        for (index, trial) in trials.iter().enumerate() {
-            let key = trial.kernel.reference_key();
-            grouped
-                .entry((key.target(), key.version(), key, trial.data.is_some().then_some(index)))
-                .or_default()
-                .push((index, trial));
-        }
-        let build = |((_, _, key, _), trials): ((_, _, Kernel, _), _)| Group {
-            key,
-            class: key.class(),
-            program: key.program(),
-            trials,
-        };
-        let groups: Vec<_> = grouped.into_par_iter().map(build).collect();
+        let groups = Group::all(trials);
+        self.learn_about(&groups)?;
+        let mut weight = 0;
+        let waves: Vec<_> = (groups.split_inclusive(|group| {
+            weight += group.trials.len() * if is_doomed(&group.class) { DOOMED_WEIGHT } else { 1 };
+            weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
+        }))
+        .collect();
+        waves
+            .into_par_iter()
+            .with_max_len(1)
+            .try_for_each(|wave| if go_on() { sink(self.wave(wave, sampling)?) } else { Ok(()) })
+    }
 
+    /// Finds out what the toolchain can spell of these trials. Judging does so too.
+    pub fn learn(&self, trials: &[Trial]) -> Result<()> {
+        self.learn_about(&Group::all(trials))
+    }
+
+    fn learn_about(&self, groups: &[Group]) -> Result<()> {
         // Asked up front and in one order, the probes make the same batches in every run, which the cache then has.
         let possible = || {
             groups
@@ -156,20 +181,8 @@ impl Bench<'_> {
             probes
         });
         self.toolchain.learn(probes.collect::<Vec<_>>().into_iter().flatten())?;
-        self.toolchain.learn_targets(
-            possible().map(|(_, kernel)| (kernel.target(), kernel.version())).collect::<FxHashSet<_>>(),
-        )?;
-
-        let mut weight = 0;
-        let waves: Vec<_> = (groups.split_inclusive(|group| {
-            weight += group.trials.len() * if group.is_doomed() { DOOMED_WEIGHT } else { 1 };
-            weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
-        }))
-        .collect();
-        waves
-            .into_par_iter()
-            .with_max_len(1)
-            .try_for_each(|wave| if go_on() { sink(self.wave(wave, sampling)?) } else { Ok(()) })
+        self.toolchain
+            .learn_targets(possible().map(|(_, kernel)| (kernel.target(), kernel.version())).collect::<FxHashSet<_>>())
     }
 
     /// The unit for a program that stands for `kernel`, with the limit that its lowering declares.
@@ -222,7 +235,8 @@ impl Bench<'_> {
                 group.program.reference(group.key.target(), group.key.version()).into()
             };
             let one = |&(_, trial): &(usize, &Trial)| {
-                let (verdict, unit, limit) = match self.prepare(&trial.kernel, &group.program, group.is_doomed()) {
+                let (verdict, unit, limit) = match self.prepare(&trial.kernel, &group.program, is_doomed(&group.class))
+                {
                     Ok((unit, limit)) => (Verdict::Pass(Stage::MlirVerify), Some(unit), limit),
                     Err(verdict) => (verdict, None, None),
                 };

@@ -34,6 +34,7 @@ pub use judge::{Judged, Sampling, Trial};
 pub use known::Known;
 pub use lab::{Bench, Lab};
 pub use meaning::{Checker, Reference};
+pub use minimise::Minimal;
 pub use replay::Corpus;
 pub use run::{RunOptions, Shard};
 pub use signature::Signature;

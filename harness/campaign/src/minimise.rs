@@ -88,7 +88,7 @@ impl Memory {
 
 impl Bench<'_> {
     /// Each of `failures` must have a failing verdict.
-    pub(crate) fn minimise(&self, failures: Vec<Judged>) -> Result<Vec<Minimal>> {
+    pub fn minimise(&self, failures: Vec<Judged>) -> Result<Vec<Minimal>> {
         let mut descents: Vec<_> =
             failures.into_iter().map(|current| Descent { current, thorough: false, leap: None, done: false }).collect();
         let mut memory = Memory::default();

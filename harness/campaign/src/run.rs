@@ -1,6 +1,10 @@
 //! The main job: the planned kernels, then random ones for as long as there is time.
 
-use crate::{Campaign, Lab, Sampling, Trial, Verdict, hardware, judge::stable_hash, tally::Place};
+use crate::{
+    Campaign, Lab, Sampling, Trial, Verdict, hardware,
+    judge::{stable_hash, wave_order},
+    tally::Place,
+};
 use anyhow::{Result, ensure};
 use arbitrary::Unstructured;
 use nvconform_device::Executor;
@@ -111,7 +115,7 @@ impl Campaign {
         let known = self.known.entries().filter_map(|(_, entry)| entry.kernel);
         plan.extend(known.filter(|kernel| queries.iter().any(|query| query.matches(kernel))));
         let mut plan: Vec<_> = plan.into_iter().filter(|kernel| options.owns(kernel)).collect();
-        plan.sort_by_cached_key(|kernel| (kernel.target(), kernel.version(), kernel.reference_key()));
+        plan.sort_by_cached_key(wave_order);
         self.progress.expect(plan.len() * lab.toolchains.len());
 
         let mut rest = &plan[..];

@@ -27,7 +27,7 @@ impl Options {
 
     pub fn runner(&self, home: &Home) -> Runner {
         Runner::new(
-            Limits { time: self.timeout, memory: self.memory_limit.into() },
+            Limits { time: self.timeout, memory: self.memory_limit.into(), ..Limits::default() },
             (!self.no_cache).then(|| home.results()),
         )
     }

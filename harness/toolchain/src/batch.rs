@@ -1,13 +1,15 @@
-//! Narrows a failing batch to the kernels at fault.
+//! Makes batches, and narrows a failing one to the kernels at fault.
 
-use crate::{Failure, pattern};
+use crate::{Failure, Runner, pattern};
 use anyhow::Result;
 use nvconform_isa::KERNEL;
 use rayon::prelude::*;
-use std::{collections::BTreeMap, ops::Range};
-
-/// Past a few hundred kernels a batch gets no cheaper, only dearer to narrow.
-pub const BATCH_SIZE: usize = 512;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+    hash::Hash,
+    ops::Range,
+};
 
 /// What one run of a tool on a batch showed.
 pub struct Attempt<T> {
@@ -36,23 +38,57 @@ pub struct Answer<T> {
     pub fresh: bool,
 }
 
-/// Answers each of `items`, by index. Those with equal keys go into the same batches; one without a key goes alone.
-pub fn answer<K: Ord, T: Send>(
-    items: impl IntoIterator<Item = (usize, Option<K>)>,
-    attempt: impl Fn(&[usize]) -> Result<Attempt<T>> + Sync,
-) -> Result<Vec<(usize, Answer<T>)>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (item, key) in items {
-        groups.entry(key.ok_or(item)).or_default().push(item);
+/// How a tool's work on one kernel compares with its start.
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// Parsing or translating: the start costs as much as a hundred kernels.
+    Light,
+    /// Generating code: the start costs as much as a few kernels.
+    Heavy,
+}
+
+impl Runner {
+    /// Answers one item for each key, in order. Items with equal keys go into the same batches; one without goes alone.
+    pub(crate) fn answer<K: Ord, T: Send>(
+        &self,
+        work: Work,
+        keys: impl IntoIterator<Item = Option<K>>,
+        attempt: impl Fn(&[usize]) -> Result<Attempt<T>> + Sync,
+    ) -> Result<Vec<Answer<T>>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        keys.into_iter().enumerate().for_each(|(item, key)| groups.entry(key.ok_or(item)).or_default().push(item));
+        // Even a small job is cut up for several cores, but alike on every machine, so that the cache has it.
+        let least = match work {
+            Work::Light => 256,
+            Work::Heavy => 48,
+        };
+        let size = (groups.values().map(Vec::len).sum::<usize>() / 8).max(least).min(self.limits.batch);
+        let even = |group: &Vec<usize>| group.len().div_ceil(group.len().div_ceil(size));
+        let mut answers = resolve_all(groups.values().flat_map(|group| group.chunks(even(group))).collect(), &attempt)?;
+        answers.sort_unstable_by_key(|&(item, _)| item);
+        Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
-    let even = |group: &Vec<usize>| group.len().div_ceil(group.len().div_ceil(BATCH_SIZE));
-    resolve_all(groups.values().flat_map(|group| group.chunks(even(group))).collect(), &attempt)
+}
+
+/// The first of each set of equal items, and for every item the number of its set.
+pub fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> (Vec<usize>, Vec<usize>) {
+    let (mut firsts, mut numbers) = (Vec::new(), HashMap::new());
+    let number = |(i, item)| {
+        *numbers.entry(item).or_insert_with(|| {
+            firsts.push(i);
+            firsts.len() - 1
+        })
+    };
+    let sets = items.into_iter().enumerate().map(number).collect();
+    (firsts, sets)
 }
 
 type Attempter<'a, T> = &'a (dyn Fn(&[usize]) -> Result<Attempt<T>> + Sync);
 
-fn resolve_all<T: Send>(batches: Vec<&[usize]>, attempt: Attempter<T>) -> Result<Vec<(usize, Answer<T>)>> {
-    let parts: Result<Vec<_>> = batches.into_par_iter().with_max_len(1).map(|batch| resolve(batch, attempt)).collect();
+fn resolve_all<T: Send>(mut batches: Vec<&[usize]>, attempt: Attempter<T>) -> Result<Vec<(usize, Answer<T>)>> {
+    // The largest start first, so that the cores finish together.
+    batches.sort_by_key(|batch| Reverse(batch.len()));
+    let parts: Result<Vec<_>> = batches.into_iter().par_bridge().map(|batch| resolve(batch, attempt)).collect();
     Ok(parts?.into_iter().flatten().collect())
 }
 

@@ -1,8 +1,8 @@
 //! From source to PTX, for toolchains of both kinds.
 
 use crate::{
-    Annotation, Failure, Toolchain,
-    batch::{self, Attempt},
+    Annotation, Failure, Runner, Toolchain,
+    batch::{self, Attempt, Work},
     ir,
     locate::Kind,
 };
@@ -63,43 +63,73 @@ pub(crate) struct Job<'a> {
     pub unit: &'a Unit,
     pub source: Cow<'a, Source>,
     ptx: Option<Result<String, Failure>>,
-    ir: Option<String>,
-    annotations: Vec<Annotation>,
+    pub ir: Option<String>,
+    pub annotations: Vec<Annotation>,
     misprint: Option<String>,
     fresh: bool,
 }
 
+impl Job<'_> {
+    pub fn is_mlir(&self) -> bool {
+        self.source.layer == Layer::Mlir
+    }
+
+    /// What must be equal for two kernels to share a module in the back end. "Cannot select" ends a whole module, so
+    /// a kernel that is expected to fail has its own.
+    pub fn module(&self) -> Option<impl Ord + Copy + use<>> {
+        let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *self.unit;
+        (!doomed).then_some((target, version, optimise, short_pointers, self.source.layer, lower && self.is_mlir()))
+    }
+
+    pub fn finish(&mut self, Emitted { ptx, ir, annotations }: Emitted) {
+        (self.ptx, self.ir) = (Some(ptx), ir.or(self.ir.take()));
+        self.annotations.extend(annotations);
+    }
+}
+
 /// What a back end made of one kernel.
+#[derive(Clone)]
 pub(crate) struct Emitted {
     pub ptx: Result<String, Failure>,
     pub ir: Option<String>,
     pub annotations: Vec<Annotation>,
 }
 
-/// Runs one step on the jobs that are still going and that it `applies` to. Equal keys share a batch.
-fn step<K: Ord, T: Send>(
-    jobs: &mut [Job],
-    applies: impl Fn(&Job) -> bool,
-    key: impl Fn(&Job) -> Option<K>,
-    attempt: impl Fn(&[&Job]) -> Result<Attempt<T>> + Sync,
-    keep: impl Fn(&mut Job, T),
-) -> Result<()> {
-    let going: Vec<_> = jobs.iter().enumerate().filter(|(_, job)| job.ptx.is_none() && applies(job)).collect();
-    let sets = ir::compatible_sets(going.iter().map(|(_, job)| &*job.source));
-    let items = going
-        .iter()
-        .zip(sets)
-        .map(|(&(i, job), set)| (i, key(job).filter(|_| !job.source.whole).map(|key| (key, set))));
-    for (i, answer) in batch::answer(items, |batch| attempt(&batch.iter().map(|&i| &jobs[i]).collect::<Vec<_>>()))? {
-        jobs[i].fresh |= answer.fresh;
-        match answer.result {
-            Ok(value) => keep(&mut jobs[i], value),
-            Err(failure) => {
-                jobs[i].ptx = Some(Err(Failure { message: batch::unnumbered(&failure.message), ..failure }))
+/// One tool's part in the way to PTX.
+pub(crate) struct Step<'s, K, T> {
+    pub work: Work,
+    /// Whether the answer depends on the unit's target and options. If not, equal sources are answered once.
+    pub targeted: bool,
+    pub applies: &'s dyn Fn(&Job) -> bool,
+    /// Equal keys share a batch.
+    pub key: &'s dyn Fn(&Job) -> Option<K>,
+    pub attempt: &'s (dyn Fn(&[&Job]) -> Result<Attempt<T>> + Sync),
+    pub keep: &'s dyn Fn(&mut Job, T),
+}
+
+impl<K: Ord, T: Clone + Send> Step<'_, K, T> {
+    /// Runs on the jobs that are still going.
+    pub fn run(&self, runner: &Runner, jobs: &mut [Job]) -> Result<()> {
+        let going: Vec<_> = (0..jobs.len()).filter(|&i| jobs[i].ptx.is_none() && (self.applies)(&jobs[i])).collect();
+        let (firsts, sets) = batch::distinct(going.iter().map(|&i| (self.targeted.then_some(i), &jobs[i].source)));
+        let asked: Vec<_> = firsts.into_iter().map(|i| &jobs[going[i]]).collect();
+        let compatible = ir::compatible_sets(asked.iter().map(|job| &*job.source));
+        let keys =
+            asked.iter().zip(compatible).map(|(job, set)| Some(((self.key)(job).filter(|_| !job.source.whole)?, set)));
+        let attempt = self.attempt;
+        let answers =
+            runner.answer(self.work, keys, |batch| attempt(&batch.iter().map(|&i| asked[i]).collect::<Vec<_>>()))?;
+        for (i, set) in going.into_iter().zip(sets) {
+            jobs[i].fresh |= answers[set].fresh;
+            match answers[set].result.clone() {
+                Ok(value) => (self.keep)(&mut jobs[i], value),
+                Err(failure) => {
+                    jobs[i].ptx = Some(Err(Failure { message: batch::unnumbered(&failure.message), ..failure }))
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 impl Toolchain {
@@ -119,39 +149,31 @@ impl Toolchain {
             fresh: false,
         };
         let jobs = &mut units.iter().map(start).collect::<Vec<_>>();
-        let is_mlir = |job: &Job| job.source.layer == Layer::Mlir;
-        let verify_batch = |batch: &[&Job]| self.verify(&batch.iter().map(|job| job.unit).collect::<Vec<_>>());
-        let expectation = |job: &Job| Some((job.unit.doomed, job.unit.round_trip && !job.unit.doomed));
-        step(jobs, |job| verify && is_mlir(job), expectation, verify_batch, |job, misprint| job.misprint = misprint)?;
-
-        // "Cannot select" ends a whole batch, so a kernel that is expected to fail goes alone from the start.
-        let options = |job: &Job| {
-            let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *job.unit;
-            (!doomed).then_some((target, version, optimise, short_pointers, job.source.layer, lower && is_mlir(job)))
+        let verification = Step {
+            work: Work::Light,
+            targeted: true,
+            applies: &|job| verify && job.is_mlir(),
+            key: &|job| Some((job.unit.doomed, job.unit.round_trip && !job.unit.doomed)),
+            attempt: &|batch| self.verify(&batch.iter().map(|job| job.unit).collect::<Vec<_>>()),
+            keep: &|job, misprint| job.misprint = misprint,
         };
-        let finish = |job: &mut Job, Emitted { ptx, ir, annotations }| {
-            (job.ptx, job.ir) = (Some(ptx), ir.or(job.ir.take()));
-            job.annotations.extend(annotations);
-        };
+        verification.run(&self.runner, jobs)?;
         match &self.kind {
-            Kind::Wheel(wheel) => step(jobs, |_| true, options, |batch| wheel.emit(self, batch), finish)?,
-            Kind::Folder(folder) => {
-                let expectation = |job: &Job| Some(job.unit.doomed);
-                let lower = |batch: &[&Job]| folder.lower(self, batch);
-                step(jobs, |job| job.unit.lower, expectation, lower, |job, source| job.source = Cow::Owned(source))?;
-                step(
-                    jobs,
-                    is_mlir,
-                    expectation,
-                    |batch| folder.translate(self, batch),
-                    |job, source: Source| {
-                        job.annotations = ir::annotations(&source.body);
-                        (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
-                    },
-                )?;
-                step(jobs, |_| true, options, |batch| folder.emit(self, batch), finish)?;
-            }
+            Kind::Wheel(wheel) => wheel.emit_small_modules(self, jobs)?,
+            Kind::Folder(folder) => folder.lower_and_translate(self, jobs)?,
         }
+        let back_end = Step {
+            work: Work::Heavy,
+            targeted: true,
+            applies: &|_| true,
+            key: &|job| job.module(),
+            attempt: &|batch| match &self.kind {
+                Kind::Wheel(wheel) => wheel.emit(self, batch),
+                Kind::Folder(folder) => folder.emit(self, batch),
+            },
+            keep: &|job, emitted| job.finish(emitted),
+        };
+        back_end.run(&self.runner, jobs)?;
         let done = |Job { ptx, ir, annotations, misprint, fresh, .. }| Compiled {
             ptx: ptx.expect("the last step ends every job"),
             ir,

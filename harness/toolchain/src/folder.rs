@@ -2,15 +2,20 @@
 
 use crate::{
     Failure, How, Toolchain, Unit,
-    batch::{self, Attempt},
-    compile::{Emitted, Job},
+    batch::{self, Attempt, Work},
+    chunks::{Chunks, SPLIT},
+    compile::{Emitted, Job, Step},
     ir, mlir,
-    process::{Invocation, Output},
+    process::{Ending, Invocation, Output},
     ptx,
 };
 use anyhow::{Context, Result};
 use nvconform_isa::{Layer, Source, Stage};
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 pub const LOWER: &str = "--convert-nvvm-to-llvm";
 pub const TRANSLATE: &str = "--mlir-to-llvmir";
@@ -58,7 +63,30 @@ impl Folder {
         })
     }
 
-    pub fn lower(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
+    /// Turns the jobs' MLIR into IR.
+    pub fn lower_and_translate(&self, toolchain: &Toolchain, jobs: &mut [Job]) -> Result<()> {
+        let lowering = Step {
+            work: Work::Light,
+            targeted: false,
+            applies: &|job| job.unit.lower,
+            key: &|job| Some(job.unit.doomed),
+            attempt: &|batch| self.lower(toolchain, batch),
+            keep: &|job, source| job.source = Cow::Owned(source),
+        };
+        lowering.run(&toolchain.runner, jobs)?;
+        let translation = Step {
+            applies: &|job| job.is_mlir(),
+            attempt: &|batch| self.translate(toolchain, batch),
+            keep: &|job, source: Source| {
+                job.annotations = ir::annotations(&source.body);
+                (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
+            },
+            ..lowering
+        };
+        translation.run(&toolchain.runner, jobs)
+    }
+
+    fn lower(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
         let joined = mlir::join(jobs.iter().map(|job| &*job.source), "", "");
         let output =
             toolchain.mlir_opt(&joined.text, &[LOWER, mlir::GENERIC, "--mlir-print-local-scope"], jobs.len())?;
@@ -82,20 +110,25 @@ impl Folder {
         Ok(Attempt::settled(lowered, output.fresh))
     }
 
-    pub fn translate(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
+    fn translator(&self, toolchain: &Toolchain, text: &str, flags: &[&str], kernels: usize) -> Result<Output> {
         let (_, tool) = self.mlir.as_ref().context("the toolchain has no mlir-translate")?;
+        let arguments = [TRANSLATE, "--mlir-disable-threading", "input.mlir"].iter().chain(flags);
+        let (arguments, inputs) =
+            (arguments.map(|word| word.to_string()).collect(), &[("input.mlir", text.as_bytes())]);
+        toolchain.runner.run(Invocation { tool, arguments, inputs, outputs: &[], kernels })
+    }
+
+    /// A chunk costs a new context, so all go in one module unless some fail, or are expected to.
+    fn translate(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
+        if jobs.len() > 1 && jobs[0].unit.doomed {
+            return self.translate_chunks(toolchain, jobs);
+        }
         let joined = mlir::join(jobs.iter().map(|job| &*job.source), "", "");
-        let arguments = [TRANSLATE, "--mlir-disable-threading", "input.mlir"].map(String::from).into();
-        let inputs = &[("input.mlir", joined.text.as_bytes())];
-        let output = toolchain.runner.run(Invocation { tool, arguments, inputs, outputs: &[], kernels: jobs.len() })?;
-        if let Some(failure) = output.failure(Stage::Translate) {
-            // Where one doomed kernel has failed most will, and halving would only double the runs.
-            let suspects = if jobs[0].unit.doomed && jobs.len() <= 4 {
-                (0..jobs.len()).collect()
-            } else {
-                joined.suspects(&output.stderr)
-            };
-            return Ok(Attempt::failed(jobs.len(), failure, suspects, output.fresh));
+        let output = self.translator(toolchain, &joined.text, &[], jobs.len())?;
+        match output.failure(Stage::Translate) {
+            Some(failure) if jobs.len() == 1 => return Ok(Attempt::settled([Err(failure)], output.fresh)),
+            Some(_) => return self.translate_chunks(toolchain, jobs),
+            None => {}
         }
         if jobs[0].source.whole {
             let source = Source { layer: Layer::Llvm, declarations: Vec::new(), body: output.stdout, whole: true };
@@ -106,6 +139,35 @@ impl Folder {
             (0..jobs.len()).map(|i| functions.remove(&i).ok_or_else(|| lost(Stage::Translate))),
             output.fresh,
         ))
+    }
+
+    fn translate_chunks(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
+        let own_module = |(i, job): (usize, &&Job)| {
+            mlir::join([&*job.source].into_iter(), "", "").text.replacen(&batch::name(0), &batch::name(i), 1)
+        };
+        let texts: Vec<_> = jobs.iter().enumerate().map(own_module).collect();
+        let chunks = Chunks::new(texts.iter().map(String::as_str));
+        let output = self.translator(toolchain, chunks.text(), &[SPLIT], jobs.len())?;
+        let (messages, mut suspects) = (chunks.messages(&output.stderr), Vec::new());
+        let mut answers: Vec<_> = jobs.iter().map(|_| None).collect();
+        // A tool that died has lost some of what it printed, and its last chunk is the likely cause.
+        if output.ending != Ending::Exited(1) || messages.len() < jobs.len() || output.stderr.contains("LLVM ERROR") {
+            suspects.extend(messages.len().checked_sub(1));
+        } else {
+            let mut functions: HashMap<_, _> = output.stdout.split("; ModuleID").flat_map(ir::split).collect();
+            for (i, stderr) in messages.into_iter().enumerate() {
+                let function = functions.remove(&i);
+                let ending = Ending::Exited(function.is_none().into());
+                let own = Output { ending, stdout: String::new(), stderr, files: Vec::new(), fresh: false };
+                answers[i] = own.failure(Stage::Translate).map(Err).or(function.map(Ok));
+                suspects.extend(
+                    answers[i]
+                        .take_if(|answer| answer.as_ref().is_err_and(|failure| failure.how.is_death()))
+                        .map(|_| i),
+                );
+            }
+        }
+        Ok(Attempt { answers, failure: None, suspects, fresh: output.fresh })
     }
 
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {
@@ -138,8 +200,9 @@ impl Folder {
                 output.fresh,
             ));
         };
-        // Both tools verify their input first. Whether that is what failed takes a run of the verifier alone.
-        if let ([_], Some(opt), false) = (jobs, &self.opt, output.stderr.contains("Cannot select")) {
+        // Both tools verify their input before any pass. Whether that is what failed takes a run of the verifier alone.
+        let past_verifier = ["Cannot select", "Running pass"].iter().any(|words| output.stderr.contains(words));
+        if let ([_], Some(opt), false) = (jobs, &self.opt, past_verifier) {
             let verified = run(opt, &joined.text, &["-passes=verify", "-disable-output"])?.failure(Stage::LlvmVerify);
             failure = verified.map_or(failure, |failure| failure.of_translation_if(unit.source.layer == Layer::Mlir));
         }

@@ -6,6 +6,7 @@
 mod batch;
 mod cache;
 mod catalogue;
+mod chunks;
 mod compile;
 mod failure;
 mod fingerprint;

@@ -2,7 +2,8 @@
 
 use crate::{
     Failure, How, Toolchain, Unit,
-    batch::{self, Attempt, Joined},
+    batch::{self, Attempt, Joined, Work},
+    chunks::SPLIT,
     pattern,
     process::{Ending, Invocation, Output},
 };
@@ -107,7 +108,7 @@ impl Toolchain {
             joined.kernel(&[if count == 0 { "" } else { SEPARATOR }, &chunk].concat());
             count += 1;
         }
-        let output = self.mlir_opt(&joined.text, &[&["--split-input-file"], arguments].concat(), count)?;
+        let output = self.mlir_opt(&joined.text, &[&[SPLIT], arguments].concat(), count)?;
         let printed: Vec<_> = output.stdout.split(SEPARATOR).collect();
         let failure = output.failure(Stage::MlirVerify);
         if printed.len() != count || failure.as_ref().is_some_and(|failure| failure.how != How::Refused) {
@@ -185,9 +186,8 @@ impl Toolchain {
 
     pub(crate) fn chunk_by_chunk(&self, chunks: &[String], arguments: &[&str]) -> Result<Vec<Result<String, Failure>>> {
         let attempt = |batch: &[usize]| self.each_chunk(batch.iter().map(|&i| chunks[i].clone()), arguments);
-        let mut answers = batch::answer((0..chunks.len()).map(|i| (i, Some(()))), attempt)?;
-        answers.sort_unstable_by_key(|&(i, _)| i);
-        Ok(answers.into_iter().map(|(_, answer)| answer.result).collect())
+        let answers = self.runner.answer(Work::Light, chunks.iter().map(|_| Some(())), attempt)?;
+        Ok(answers.into_iter().map(|answer| answer.result).collect())
     }
 
     /// A user's chunks in generic form, unverified, so that they can be split into functions.

@@ -2,7 +2,7 @@
 
 use crate::{
     How, Toolchain, Unit,
-    batch::{self, Attempt},
+    batch::{Attempt, Work},
     folder::{Folder, SHORT_POINTER_FLAGS},
     ir,
     locate::Kind,
@@ -12,7 +12,7 @@ use crate::{
 use anyhow::{Result, bail};
 use nvconform_isa::{KERNEL, Layer, Probe, PtxVersion, Source, Stage, Support, Target};
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 fn source(layer: Layer, declarations: Vec<String>, body: String) -> Source {
     Source { layer, declarations, body, whole: false }
@@ -202,8 +202,8 @@ impl Toolchain {
         };
         // One name with two signatures needs two modules.
         let sets = ir::compatible_sets(calls.iter()).into_iter().map(Some);
-        let answers: HashMap<_, _> = batch::answer(sets.enumerate(), attempt)?.into_iter().collect();
-        Ok((0..calls.len()).map(|i| *answers[&i].result.as_ref().unwrap_or(&Support::Absent)).collect())
+        let answers = self.runner.answer(Work::Light, sets, attempt)?;
+        Ok(answers.into_iter().map(|answer| answer.result.unwrap_or(Support::Absent)).collect())
     }
 
     /// Without `opt`, `llc` prints the module as it read it, in front of its machine code.

@@ -37,11 +37,13 @@ pub struct Limits {
     pub time: Duration,
     /// Of address space, in MiB; 0 for none.
     pub memory: u64,
+    /// The most kernels in one process. Past a few hundred a batch gets no cheaper, only dearer to narrow.
+    pub batch: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { time: Duration::from_secs(10), memory: 8192 }
+        Limits { time: Duration::from_secs(10), memory: 8192, batch: 512 }
     }
 }
 
@@ -74,7 +76,7 @@ pub(crate) struct Output {
 }
 
 pub struct Runner {
-    limits: Limits,
+    pub(crate) limits: Limits,
     cache: Option<(Cache, Fingerprints)>,
     processes: AtomicU64,
     timeouts: AtomicU64,
@@ -134,7 +136,9 @@ impl Runner {
         let words = ["-c".into(), script.into(), tool.into()].into_iter().chain(arguments.iter().map(OsString::from));
         let command = duct::cmd("/bin/sh", words)
             .dir(folder.path())
+            // Naming the frames of an abort's stack takes longer than the compilation.
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            .env("LLVM_ENABLE_SYMBOLIZER_MARKUP", "1")
             .stdout_path(path(".stdout"))
             .stderr_path(path(".stderr"));
         let ending = supervise(command, Some(time))?;

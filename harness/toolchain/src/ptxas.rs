@@ -2,7 +2,7 @@
 
 use crate::{
     Failure, How, Runner,
-    batch::{self, Attempt},
+    batch::{self, Attempt, Work},
     pattern,
     process::Invocation,
     ptx::{self, Module},
@@ -84,9 +84,7 @@ impl Ptxas {
 
     /// Each module for the target that it names. Equal texts are assembled once.
     pub fn assemble(&self, modules: &[&str], depth: Depth) -> Result<Vec<Assembled>> {
-        let mut first = HashMap::new();
-        let originals: Vec<usize> =
-            modules.iter().enumerate().map(|(i, text)| *first.entry(*text).or_insert(i)).collect();
+        let (firsts, sets) = batch::distinct(modules);
         // Modules share a batch only if they declare their symbols alike.
         let key = |text: &str| {
             let head = text.split(".entry").next().unwrap_or_default();
@@ -96,10 +94,11 @@ impl Ptxas {
                 .collect();
             Some((Module::target(text), declarations.concat())).filter(|_| ptx::is_generated(text))
         };
-        let distinct = (0..modules.len()).filter(|&i| originals[i] == i).map(|i| (i, key(modules[i])));
-        let attempt = |batch: &[usize]| self.attempt(&batch.iter().map(|&i| modules[i]).collect::<Vec<_>>(), depth);
-        let answers: HashMap<_, _> = batch::answer(distinct, attempt)?.into_iter().collect();
-        Ok(originals.iter().map(|i| answers[i].result.clone()).collect())
+        let texts: Vec<_> = firsts.into_iter().map(|i| modules[i]).collect();
+        let attempt = |batch: &[usize]| self.attempt(&batch.iter().map(|&i| texts[i]).collect::<Vec<_>>(), depth);
+        let work = if depth == Depth::Parse { Work::Light } else { Work::Heavy };
+        let answers = self.runner.answer(work, texts.iter().map(|text| key(text)), attempt)?;
+        Ok(sets.into_iter().map(|set| answers[set].result.clone()).collect())
     }
 
     pub(crate) fn architecture(target: Target) -> String {

@@ -104,13 +104,15 @@ impl Toolchain {
                     },
                 );
                 if !verifier_only {
-                    files.push(("input.mlir".into(), wheel::wrap(unit, std::iter::once(&as_source)).text));
+                    files
+                        .push(("input.mlir".into(), wheel::wrap(wheel::ALONE, unit, std::iter::once(&as_source)).text));
                     step(
                         Stage::Llc,
                         format!(
-                            "\"$TOOLS\"/iree-opt {} && mv {} output.ptx",
+                            "\"$TOOLS\"/iree-opt {} && sed '{}' {} > output.ptx",
                             quoted(&wheel::arguments(unit)),
-                            wheel::PTX
+                            wheel::unwrapping(&unit.source),
+                            wheel::dumps(wheel::ALONE)[2]
                         ),
                     );
                 }

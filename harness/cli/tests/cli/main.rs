@@ -1,5 +1,6 @@
 //! The binary, as its users run it.
 
+mod batches;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;

@@ -2,7 +2,7 @@
 //! or the verifier's complaint until there is none.
 
 use super::{Arity, Definition, Field, Role, type_of, types::types_of_ir};
-use crate::{Toolchain, Unit, batch::BATCH_SIZE, mlir::SEPARATOR, pattern, process::Ending, wheel};
+use crate::{Toolchain, Unit, mlir::SEPARATOR, pattern, process::Ending, wheel};
 use anyhow::{Result, ensure};
 use nvconform_isa::{KERNEL, Layer, PtxVersion, Source, Target};
 use rayon::prelude::*;
@@ -32,7 +32,7 @@ pub fn learn(toolchain: &Toolchain, names: BTreeSet<String>) -> Result<Vec<Defin
     let mut guesses: Vec<_> = names.into_iter().map(|name| Guess { name, ..Guess::default() }).collect();
     for _ in 0..MOST_ROUNDS {
         let mut open: Vec<_> = guesses.iter_mut().filter(|guess| !guess.done).collect();
-        open.par_chunks_mut(BATCH_SIZE).try_for_each(|batch| ask(toolchain, batch))?;
+        open.par_chunks_mut(toolchain.runner.limits.batch).try_for_each(|batch| ask(toolchain, batch))?;
     }
     let define = |guess: Guess| Definition {
         obstacle: guess.obstacle.or((!guess.done).then(|| "its signature is not known".into())),
@@ -91,7 +91,7 @@ impl Guess {
         );
         let source = Source { layer: Layer::Mlir, declarations: Vec::new(), body, whole: false };
         let unit = Unit::new(source, Target::plain(80), PtxVersion(70));
-        wheel::wrap(&unit, [&unit.source].into_iter()).text
+        wheel::wrap(wheel::ALONE, &unit, [&unit.source].into_iter()).text
     }
 
     /// If an outlier did it, that becomes a case of the sweep, and small values stand in for the range.
