@@ -41,8 +41,12 @@ for toolchain in ${toolchains:-llvm-24}; do
 done
 
 interrupted=("$night"/parts/*-interrupted-*)
-judge merge "$night"/parts/*/results.json ${interrupted:+--partial} --out "$night"
+merged=0
+"$NVCONFORM" merge "$night"/parts/*/results.json ${interrupted:+--partial} --out "$night" || merged=$?
+case $merged in 0 | 1 | 3) ;; *) exit $merged ;; esac
 history=("${earlier[@]%/finished}")
 "$NVCONFORM" report "$night" ${history:+--history} "${history[@]}"
 touch "$night/finished"
-[ ${#history[@]} -eq 0 ] || "$NVCONFORM" diff "${history[-1]}" "$night"
+# On the first night, whatever is not known is new.
+[ ${#history[@]} -gt 0 ] || exit $((merged == 1))
+"$NVCONFORM" diff "${history[-1]}" "$night"

@@ -3,7 +3,7 @@
 use crate::{
     Judged, Known, Lab, Standing, Verdict,
     results::{Finding, Fixed, Results, Tool},
-    tally::{Place, Tally},
+    tally::Tally,
     triage::Cause,
 };
 use anyhow::Result;
@@ -79,9 +79,7 @@ impl Campaign {
         totals.changing_executions += work.changing;
         totals.twin_executions += work.twins;
         work.assumed.iter().for_each(|assumption| self.tally.assumption(assumption).emulated += 1);
-        let place =
-            Place { toolchain, family: kernel.family().name(), form: &kernel.form_id(), target: kernel.target() };
-        self.tally.record(place, &judged.verdict, || kernel.to_string());
+        self.tally.record_kernel(toolchain, kernel, kernel.target(), &judged.verdict);
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {

@@ -1,10 +1,10 @@
-//! The oracles, and everything between a list of cases and `results.json`. It names no family.
+//! The oracles, and everything between a list of cases and `results.json`. No family has code here.
 
 mod campaign;
 mod case;
 mod check;
-mod compare;
 mod container;
+mod diff;
 mod evidence;
 pub mod files;
 pub mod fuzz;
@@ -14,6 +14,7 @@ mod known;
 mod lab;
 mod legality;
 mod meaning;
+mod merge;
 mod minimise;
 mod picture;
 mod replay;
@@ -29,13 +30,14 @@ mod verdict;
 pub use campaign::{Campaign, Progress};
 pub use case::{Case, CaseFile};
 pub use check::{Checked, UserFile};
-pub use compare::{Diff, merge};
+pub use diff::Diff;
 pub use judge::{Judged, Sampling, Trial};
 pub use known::Known;
 pub use lab::{Bench, Lab};
 pub use meaning::{Checker, Reference};
+pub use merge::merge;
 pub use minimise::Minimal;
-pub use replay::Corpus;
+pub use replay::{Corpus, is_as_stored};
 pub use run::{RunOptions, Shard};
 pub use signature::Signature;
 pub use verdict::{Kind, Standing, Verdict};

@@ -4,19 +4,21 @@ use crate::{
     Bench, Campaign, Case, CaseFile, Judged, Kind, Lab, Sampling, Signature, Trial, Verdict, container, files,
     hardware::Recording,
     minimise::{FIXED_SAMPLING, Minimal},
-    results::Evidence,
+    results::{Evidence, Finding},
     tally::Place,
     text::TextCase,
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_isa::{Stage, Target};
-use rayon::prelude::*;
-use std::path::{Path, PathBuf};
+use rayon::{iter::Either, prelude::*};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 const NEEDS_DRIVER: &str = "only `execute` compares a tensor map with the driver";
 
 /// What `replay` was given.
-#[derive(Default)]
 pub struct Corpus {
     pub cases: Vec<CaseFile>,
     pub recordings: Vec<Recording>,
@@ -42,23 +44,29 @@ fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
 impl Corpus {
     /// In a folder, the `.toml` and `.recording` files at any depth.
     pub fn read(paths: &[PathBuf]) -> Result<Corpus> {
-        let (mut files, mut corpus) = (Vec::new(), Corpus::default());
+        let mut files = Vec::new();
         for path in paths {
             if path.is_dir() { walk(path, 0, &mut files)? } else { files.push(path.clone()) }
         }
-        for file in files {
-            let bytes = files::read(&file, container::MOST_BYTES)?;
-            if container::kind(&bytes).is_some()
-                || file.extension().is_some_and(|extension| extension == Recording::EXTENSION)
-            {
-                corpus
-                    .recordings
-                    .push(Recording::parse(&bytes).with_context(|| format!("cannot replay {}", file.display()))?);
-            } else {
-                corpus.cases.push(CaseFile::read(&file)?);
-            }
-        }
-        Ok(corpus)
+        let read = |file: &PathBuf| {
+            let bytes = files::read(file, container::MOST_BYTES)?;
+            let named = file.extension().is_some_and(|extension| extension == Recording::EXTENSION);
+            Ok(match named || container::kind(&bytes).is_some() {
+                true => Either::Right(
+                    Recording::parse(&bytes).with_context(|| format!("cannot replay {}", file.display()))?,
+                ),
+                false => Either::Left(CaseFile::read(file)?),
+            })
+        };
+        let read: Vec<Result<_>> = files.par_iter().map(read).collect();
+        let (cases, recordings) =
+            read.into_iter().collect::<Result<Vec<_>>>()?.into_par_iter().partition_map(|own| own);
+        Ok(Corpus { cases, recordings })
+    }
+
+    /// Whether it has a case that only a GPU can show.
+    pub fn needs_gpu(&self) -> bool {
+        self.cases.iter().any(|case| case.finding.as_ref().is_some_and(|stored| stored.kind == Kind::HardwareMismatch))
     }
 }
 
@@ -98,7 +106,8 @@ impl Campaign {
     }
 
     fn replay_trials(&mut self, bench: Bench, trials: &[Trial], findings: &[Option<&Signature>]) -> Result<()> {
-        let (mut others, mut minimal) = (Vec::new(), Vec::new());
+        // One case describes a finding, however many show it.
+        let (mut others, mut minimal) = (Vec::new(), BTreeMap::new());
         for (judged, &stored) in bench.judge(trials, Sampling { scale: 1, ..FIXED_SAMPLING })?.into_iter().zip(findings)
         {
             self.record(&bench.toolchain.name, &judged);
@@ -106,7 +115,10 @@ impl Campaign {
                 Some(stored)
                     if is_as_stored(&judged.verdict, stored) && crate::minimise::describes(stored, &judged) =>
                 {
-                    minimal.push(Minimal { judged, signature: stored.clone(), neighbour: None })
+                    minimal
+                        .entry(stored)
+                        .or_insert((Minimal { judged, signature: stored.clone(), neighbour: None }, 0))
+                        .1 += 1
                 }
                 _ => {
                     // Without a GPU, a mismatch on one was not looked for.
@@ -116,10 +128,11 @@ impl Campaign {
                 }
             }
         }
-        bench.toolchain.learn_custom_forms(minimal.iter().filter_map(|own| Some(&own.judged.unit.as_ref()?.source)))?;
-        for finding in minimal.par_iter().map(|minimal| bench.describe(minimal)).collect::<Result<Vec<_>>>()? {
-            self.add(crate::results::Finding { count: 1, ..finding });
-        }
+        bench
+            .toolchain
+            .learn_custom_forms(minimal.values().filter_map(|(own, _)| Some(&own.judged.unit.as_ref()?.source)))?;
+        let describe = |(_, &(ref minimal, count))| Ok(Finding { count, ..bench.describe(minimal)? });
+        minimal.par_iter().map(describe).collect::<Result<Vec<_>>>()?.into_iter().for_each(|finding| self.add(finding));
         self.triage(bench, others)
     }
 

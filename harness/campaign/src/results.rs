@@ -248,6 +248,17 @@ pub struct Form {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Count(pub nvconform_isa::Target, pub Standing, pub Option<Stage>, pub u64);
 
+impl Evidence {
+    /// The name of the source's language.
+    pub fn language(&self) -> &'static str {
+        match self.layer {
+            Some(Layer::Mlir) => "MLIR",
+            Some(Layer::Ptx) => "PTX",
+            _ => "LLVM IR",
+        }
+    }
+}
+
 impl Results {
     /// `path` is the file or its folder.
     pub fn read(path: &Path) -> Result<Results> {

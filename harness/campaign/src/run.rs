@@ -3,7 +3,6 @@
 use crate::{
     Campaign, Lab, Sampling, Trial, Verdict, hardware,
     judge::{stable_hash, wave_order},
-    tally::Place,
 };
 use anyhow::{Result, ensure};
 use arbitrary::Unstructured;
@@ -197,13 +196,7 @@ impl Campaign {
             let skipped =
                 Verdict::NotRun(if judged.is_ok() { "the time was up" } else { "the run was stopped" }.into());
             for (kernel, _) in kernels.iter().zip(reached).filter(|(_, reached)| planned && !reached) {
-                let place = Place {
-                    toolchain: name,
-                    family: kernel.family().name(),
-                    form: &kernel.form_id(),
-                    target: kernel.target(),
-                };
-                self.tally.record(place, &skipped, || kernel.to_string());
+                self.tally.record_kernel(name, kernel, kernel.target(), &skipped);
             }
             let triaged = self.triage(bench, failures);
             judged.and(triaged)?;

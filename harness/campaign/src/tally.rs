@@ -5,6 +5,7 @@ use crate::{
     results::{AssumptionUse, Count, Coverage, Finding, Fixed, Form, Note, Reach, Results, Scope, Totals},
 };
 use nvconform_isa::{Assumption, Stage, Target};
+use nvconform_ops::Kernel;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Reasons quote tools, so there is no end to them. Past this many for one family they are counted together.
@@ -55,6 +56,11 @@ impl Tally {
         if let Some(reason) = verdict.reason() {
             self.note(place.toolchain, place.family, standing, reason, 1, example);
         }
+    }
+
+    pub fn record_kernel(&mut self, toolchain: &str, kernel: &Kernel, target: Target, verdict: &Verdict) {
+        let place = Place { toolchain, family: kernel.family().name(), form: &kernel.form_id(), target };
+        self.record(place, verdict, || kernel.to_string());
     }
 
     pub fn note(

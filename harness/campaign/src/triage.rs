@@ -97,15 +97,7 @@ impl Campaign {
         let (toolchain, id) = (bench.toolchain.name.clone(), signature.id());
         if !self.tally.has(&id, &toolchain) {
             let fail = Box::new(Fail { message: format!("{}\n({why})", fail.message), ..fail.clone() });
-            let judged = Judged {
-                kernel,
-                verdict: crate::Verdict::Fail(fail),
-                work: Default::default(),
-                unit: None,
-                ir: None,
-                ptx: None,
-                reference: "".into(),
-            };
+            let judged = Judged::new(kernel, crate::Verdict::Fail(fail));
             self.add(Minimal { judged, signature, neighbour: None }.finding(&toolchain));
         }
         let minimal = kernel.family().name().parse().unwrap_or(kernel);

@@ -2,6 +2,7 @@
 
 use nvconform_isa::{Assumptions, Stage, named};
 use nvconform_ops::Data;
+use nvconform_toolchain::Missing;
 use std::fmt;
 
 named! {
@@ -139,6 +140,15 @@ impl fmt::Display for Verdict {
             }
             Verdict::Fail(fail) => write!(f, "{}, seen at {}: {}", fail.symptom.kind, fail.seen, fail.symptom.rule),
             other => write!(f, "{}: {}", other.standing(), other.reason().unwrap_or_default()),
+        }
+    }
+}
+
+impl From<Missing> for Verdict {
+    fn from(missing: Missing) -> Verdict {
+        match missing {
+            Missing::Unsupported(reason) => Verdict::Unsupported(reason.into()),
+            Missing::NotInstalled(reason) => Verdict::NotRun(reason.into()),
         }
     }
 }

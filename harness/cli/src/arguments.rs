@@ -14,7 +14,7 @@ Examples:
   nvconform check kernel.mlir --target sm_90a
   nvconform explain tma.store:predicate=false     each stage's text for one case
   nvconform report nvconform-out
-  git bisect run sh -c 'ninja -C build && nvconform replay --bisect --toolchain build case.toml'
+  git bisect run sh -c 'ninja -C build || exit 125; nvconform replay --bisect --toolchain build case.toml'
 
 Exit status:
   0  no new finding

@@ -4,94 +4,20 @@ use crate::{
     CANNOT_JUDGE,
     arguments::{Cli, Command, GpuUse, Options, ToolchainCommand},
     explain,
-    progress::Bar,
     summary::{self, say},
     toolchains,
 };
 use anyhow::{Context, Result, ensure};
 use clap::CommandFactory;
 use nvconform_campaign::{
-    Campaign, Corpus, Diff, Known, Lab, RunOptions, UserFile,
+    CaseFile, Corpus, Diff, Known, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
 };
-use nvconform_device::{Cuda, Executor};
-use nvconform_toolchain::{Home, Limits, Runner};
-use std::path::{Path, PathBuf};
-
-impl Options {
-    pub fn out(&self) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| "nvconform-out".into())
-    }
-
-    pub fn runner(&self, home: &Home) -> Runner {
-        Runner::new(
-            Limits { time: self.timeout, memory: self.memory_limit.into(), ..Limits::default() },
-            (!self.no_cache).then(|| home.results()),
-        )
-    }
-
-    pub fn lab(&self) -> Result<Lab> {
-        let home = Home::from_environment()?;
-        Lab::open(&self.toolchains, self.ptxas.as_deref(), &home, self.runner(&home))
-    }
-
-    fn selection(&self, queries: Vec<String>) -> RunOptions {
-        RunOptions { queries, targets: self.targets.clone(), seed: self.seed, time: self.time, shard: self.shard }
-    }
-
-    pub fn known(&self) -> Result<Known> {
-        let mut known = if self.no_known { Known::default() } else { Known::built_in() };
-        let local = Some(Path::new("corpus/known.toml")).filter(|local| !self.no_known && local.exists());
-        for path in local.into_iter().chain(self.known.iter().map(PathBuf::as_path)) {
-            known.extend(Known::read(path)?);
-        }
-        Ok(known)
-    }
-
-    fn gpu(&self, wanted: GpuUse) -> Result<Option<Executor>> {
-        if wanted == GpuUse::Off {
-            return Ok(None);
-        }
-        match Executor::in_worker(std::env::current_exe()?, &["worker"]) {
-            Ok(executor) => Ok(Some(executor)),
-            Err(error) if wanted == GpuUse::Require => Err(error.context("a GPU is required")),
-            Err(error) => {
-                eprintln!("No GPU is used: {error:#}");
-                Ok(None)
-            }
-        }
-    }
-
-    /// Runs `work`, and keeps what it found even if it fails.
-    fn campaign<T>(&self, command: &str, work: impl FnOnce(&mut Campaign) -> Result<T>) -> Result<(Results, T)> {
-        let bar = Bar::new();
-        let mut campaign = Campaign::new(command, self.known()?, &self.out(), bar.clone())?;
-        let outcome = work(&mut campaign);
-        bar.finish();
-        // A command that never got going leaves earlier results alone.
-        if outcome.is_ok() || campaign.has_begun() {
-            let results = campaign.save(outcome.is_ok())?;
-            if outcome.is_err() {
-                eprintln!(
-                    "Stopped early. The {} cases that were judged are in {}.",
-                    results.judged(),
-                    self.out().join("results.json").display()
-                );
-            }
-            return Ok((results, outcome?));
-        }
-        outcome.map(|value| (Results::default(), value))
-    }
-
-    /// As [`Options::campaign`], with the usual summary.
-    fn conclude(&self, command: &str, work: impl FnOnce(&mut Campaign) -> Result<()>) -> Result<Results> {
-        let (results, ()) = self.campaign(command, work)?;
-        summary::print(&results, &self.out());
-        Ok(results)
-    }
-}
+use nvconform_device::Cuda;
+use nvconform_toolchain::Home;
+use std::path::PathBuf;
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     rayon::ThreadPoolBuilder::new()
@@ -131,7 +57,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         Command::Replay { paths, bisect } => replay(&options, &paths, bisect),
         Command::Explain { case } => explain::explain(&options, &case),
         Command::Minimize { case } => {
-            let (lab, case) = explain::open(&options, &case)?;
+            let (lab, CaseFile { case, .. }) = explain::open(&options, &case)?;
             let (results, ()) = options.campaign("minimize", |campaign| campaign.minimise_case(&lab, &case))?;
             summary::print_minimal(&results, &options.out());
             Ok(results.exit_status())
@@ -176,7 +102,9 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Report { results, history } => {
             let beside = if results.is_dir() { &results } else { results.parent().unwrap_or(&results) };
-            let (out, history) = (options.out.unwrap_or_else(|| beside.join("report")), read_all(&history)?);
+            // A year of nights must fit in memory, and most of each is counts that no trend shows.
+            let history = read_all(&history, |old| Results { forms: Vec::new(), coverage: Vec::new(), ..old })?;
+            let out = options.out.unwrap_or_else(|| beside.join("report"));
             nvconform_report::write(&Results::read(&results)?, &history, &out)?;
             say!("{}", out.join("index.html").display());
             Ok(0)
@@ -188,7 +116,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             Ok((!diff.new.is_empty()).into())
         }
         Command::Merge { parts, partial } => {
-            let results = merge(read_all(&parts)?, partial)?;
+            let results = merge(read_all(&parts, |part| part)?, partial)?;
             results.write(&options.out())?;
             summary::print(&results, &options.out());
             Ok(results.exit_status())
@@ -215,9 +143,9 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     }
 }
 
-fn read_all(paths: &[PathBuf]) -> Result<Vec<Results>> {
+fn read_all(paths: &[PathBuf], keep: fn(Results) -> Results) -> Result<Vec<Results>> {
     use rayon::prelude::*;
-    paths.par_iter().map(|path| Results::read(path)).collect()
+    paths.par_iter().map(|path| Results::read(path).map(keep)).collect()
 }
 
 fn replay(options: &Options, paths: &[PathBuf], bisect: bool) -> Result<u8> {
@@ -232,7 +160,12 @@ fn replay(options: &Options, paths: &[PathBuf], bisect: bool) -> Result<u8> {
     Ok(match bisect {
         false => results.exit_status(),
         true if !results.findings.is_empty() => 1,
-        true if results.judged() == 0 || totals.unsupported + totals.inconclusive + totals.not_run > 0 => CANNOT_JUDGE,
+        true if corpus.needs_gpu()
+            || results.judged() == 0
+            || totals.unsupported + totals.inconclusive + totals.not_run > 0 =>
+        {
+            CANNOT_JUDGE
+        }
         true => 0,
     })
 }

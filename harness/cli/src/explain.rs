@@ -1,13 +1,12 @@
 //! One case in full.
 
 use crate::{arguments::Options, summary::say};
-use anyhow::{Context, Result};
-use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, results::Results};
-use nvconform_isa::Layer;
+use anyhow::{Context, Result, bail};
+use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, is_as_stored, results::Results};
 use std::path::Path;
 
 /// Reads what the user named, and opens the tools only once that has worked.
-pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
+pub fn open(options: &Options, name: &str) -> Result<(Lab, CaseFile)> {
     let path = Path::new(name);
     if !path.exists() {
         let case = by_name(options, name)?;
@@ -24,7 +23,7 @@ pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
         None
     };
     let Some(bytes) = bytes else {
-        let case = CaseFile::read(path)?.case;
+        let case = CaseFile::read(path)?;
         return Ok((options.lab()?, case));
     };
     // An artifact does not say which target it is from, so it is the one on which it fails.
@@ -35,29 +34,25 @@ pub fn open(options: &Options, name: &str) -> Result<(Lab, Case)> {
     let bench = lab.benches().next().context("there is no toolchain")?;
     let verdicts = cases.iter().map(|case| bench.explain(case)).collect::<Result<Vec<_>>>()?;
     let case = cases.swap_remove(verdicts.iter().position(|(verdict, _)| verdict.failure().is_some()).unwrap_or(0));
-    Ok((lab, case))
+    Ok((lab, CaseFile::new(case, None)))
 }
 
-fn by_name(options: &Options, name: &str) -> Result<Case> {
-    if name.len() == 10 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        let results = Results::read(&options.out()).unwrap_or_default();
-        let found = results.findings.iter().chain(&results.suspects).find(|finding| finding.id == name);
-        let stored = Path::new("corpus/regressions").join(name).with_extension("toml");
-        return match (found, options.known()?.get(name).and_then(|entry| entry.kernel)) {
-            (Some(finding), _) => Ok(CaseFile::parse(&finding.stored)?.case),
-            _ if stored.exists() => Ok(CaseFile::read(&stored)?.case),
-            (_, kernel) => Ok(Case::Generated {
-                kernel: kernel.with_context(|| {
-                    format!("there is no finding {name} in {} or among the known ones", options.out().display())
-                })?,
-                data: None,
-            }),
-        };
+fn by_name(options: &Options, name: &str) -> Result<CaseFile> {
+    let of_kernel = |kernel| CaseFile::new(Case::Generated { kernel, data: None }, None);
+    if name.len() != 10 || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return name.parse().map(of_kernel).with_context(|| format!("`{name}` is neither a file nor a kernel's id"));
     }
-    Ok(Case::Generated {
-        kernel: name.parse().with_context(|| format!("`{name}` is neither a file nor a kernel's id"))?,
-        data: None,
-    })
+    let results = Results::read(&options.out()).unwrap_or_default();
+    let found = results.findings.iter().chain(&results.suspects).find(|finding| finding.id == name);
+    let (stored, out) = (Path::new("corpus/regressions").join(name).with_extension("toml"), options.out());
+    match (found, options.known()?.get(name)) {
+        (Some(finding), _) => CaseFile::parse(&finding.stored),
+        _ if stored.exists() => CaseFile::read(&stored),
+        (_, Some(entry)) => entry.kernel.map(of_kernel).with_context(|| {
+            format!("finding {name} is known, but its case is neither in {} nor at {}", out.display(), stored.display())
+        }),
+        _ => bail!("there is no finding {name} in {} or among the known ones", out.display()),
+    }
 }
 
 fn section(title: &str, text: Option<&String>) {
@@ -69,24 +64,18 @@ fn section(title: &str, text: Option<&String>) {
 }
 
 pub fn explain(options: &Options, name: &str) -> Result<u8> {
-    let (lab, case) = open(options, name)?;
+    let (lab, CaseFile { case, finding }) = open(options, name)?;
     let (known, mut standings) = (options.known()?, Vec::new());
     for bench in lab.benches() {
         let (verdict, evidence) = bench.explain(&case)?;
         let source = evidence.recipe.as_ref().map(|recipe| &recipe.source);
-        section(
-            match evidence.layer {
-                Some(Layer::Mlir) => "MLIR",
-                Some(Layer::Ptx) => "PTX",
-                _ => "LLVM IR",
-            },
-            source,
-        );
+        section(evidence.language(), source);
         section("LLVM IR, as LLVM printed it", evidence.ir.as_ref());
         section("PTX", evidence.ptx.as_ref());
         section("Reference PTX", evidence.reference.as_ref());
         say!("== Verdict on {}", bench.toolchain.name);
-        let mut is_known = false;
+        let mut likely =
+            finding.clone().filter(|stored| is_as_stored(&verdict, stored) && known.get(&stored.id()).is_some());
         if let Case::Generated { kernel, data } = &case {
             say!("{kernel}");
             let data = verdict.failure().and_then(|fail| fail.data.as_ref()).or(data.as_ref());
@@ -96,11 +85,10 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
                     data.iter().map(|(name, setting)| format!("{name}={setting}")).collect::<Vec<_>>().join(" ")
                 )
             });
-            let likely = verdict.failure().and_then(|fail| known.likely(kernel, fail));
-            likely.iter().for_each(|signature| {
-                say!("It looks like the known finding {}: {}", signature.id(), signature.title())
-            });
-            is_known = likely.is_some();
+            likely = verdict.failure().and_then(|fail| known.likely(kernel, fail));
+        }
+        if let Some(signature) = &likely {
+            say!("It looks like the known finding {}: {}", signature.id(), signature.title());
         }
         match &verdict {
             Verdict::Refused(stage, message) => say!("refused, rightly, by {stage}\n{message}"),
@@ -111,7 +99,7 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
             .assumptions
             .iter()
             .for_each(|assumption| say!("It rests on the assumption {assumption}: {}", assumption.statement()));
-        standings.push(if is_known { Standing::Pass } else { verdict.standing() });
+        standings.push(if likely.is_some() { Standing::Pass } else { verdict.standing() });
     }
     Ok(match () {
         _ if standings.contains(&Standing::Finding) => 1,

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod explain;
+mod options;
 mod progress;
 mod summary;
 mod toolchains;

@@ -154,7 +154,7 @@ pub fn print(results: &Results, out: &Path) {
     for used in results.assumptions.iter().filter(|used| !used.confirmed.is_empty() || !used.doubted.is_empty()) {
         say!("Assumption {}: {}", used.name, used.standing());
     }
-    say!("Results: {}", out.join("results.json").display());
+    say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
 }
 
 pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
@@ -176,7 +176,7 @@ pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
         results.judged(),
         checked.len()
     );
-    say!("Results: {}", out.join("results.json").display());
+    say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
 }
 
 pub fn print_minimal(results: &Results, out: &Path) {

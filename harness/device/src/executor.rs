@@ -1,11 +1,11 @@
 //! Gives every case an outcome, whichever of them fault.
 
-use crate::{Code, Connection, Gpu, Worker};
+use crate::{Code, Gpu, Worker};
 use anyhow::Result;
 use nvconform_isa::{Launch, Outcome, TensorMap};
 
 /// Each fault costs a new context, about a second, and is an error in the driver's log. After this many nothing runs.
-pub const MOST_FAULTS: u32 = 96;
+const MOST_FAULTS: u32 = 96;
 
 /// One call stops narrowing after this many faulting cases: the rest most likely fault for the same reason.
 const MOST_FAULTS_PER_CALL: usize = 2;
@@ -13,12 +13,10 @@ const MOST_FAULTS_PER_CALL: usize = 2;
 /// The device memory that one grid may take, and one case.
 const GRID_BYTES: u64 = 64 << 20;
 
-type Connect = Box<dyn Fn() -> Result<Box<dyn Connection>> + Send>;
-
 pub struct Executor {
-    connect: Connect,
+    command: duct::Expression,
     /// `None` after a fault.
-    connection: Option<Box<dyn Connection>>,
+    worker: Option<Worker>,
     gpu: Gpu,
     faults: u32,
 }
@@ -28,28 +26,15 @@ fn device_bytes(launch: &Launch) -> u64 {
 }
 
 impl Executor {
-    pub fn new(connect: impl Fn() -> Result<Box<dyn Connection>> + Send + 'static) -> Result<Executor> {
-        let connection = connect()?;
-        Ok(Executor {
-            gpu: connection.gpu().clone(),
-            connection: Some(connection),
-            connect: Box::new(connect),
-            faults: 0,
-        })
-    }
-
     /// With the driver in a process that runs [`serve`](crate::serve).
     pub fn in_worker(program: std::path::PathBuf, arguments: &[&str]) -> Result<Executor> {
         let command = duct::cmd(program, arguments);
-        Executor::new(move || Ok(Box::new(Worker::start(&command)?)))
+        let worker = Worker::start(&command)?;
+        Ok(Executor { gpu: worker.gpu().clone(), worker: Some(worker), command, faults: 0 })
     }
 
     pub fn gpu(&self) -> &Gpu {
         &self.gpu
-    }
-
-    pub fn faults(&self) -> u32 {
-        self.faults
     }
 
     /// Whether its buffers fit on a GPU. Strides of 2^36 bytes do not.
@@ -57,13 +42,13 @@ impl Executor {
         device_bytes(launch) <= GRID_BYTES
     }
 
-    fn connection(&mut self) -> Result<&mut Box<dyn Connection>> {
-        let connection = self.connection.take().map_or_else(&self.connect, Ok)?;
-        Ok(self.connection.insert(connection))
+    fn worker(&mut self) -> Result<&mut Worker> {
+        let worker = self.worker.take().map_or_else(|| Worker::start(&self.command), Ok)?;
+        Ok(self.worker.insert(worker))
     }
 
     pub fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>> {
-        self.connection()?.encodes(maps)
+        self.worker()?.encodes(maps)
     }
 
     /// An outcome for each launch, or `None` for one that was not run because of earlier faults.
@@ -80,13 +65,13 @@ impl Executor {
             });
             // A clean grid costs a millisecond and a fault a second, so the steps towards a fault are small.
             let count = suspect.map_or_else(|| fitting.count().max(1), |suspect: usize| suspect.div_ceil(64));
-            match self.connection()?.run(code, &rest[..count])? {
+            match self.worker()?.run(code, &rest[..count])? {
                 Ok(images) => {
                     outcomes.extend(images.into_iter().map(|image| Some(Outcome::Finished(image))));
                     suspect = suspect.map(|suspect| suspect - count).filter(|&left| left > 0);
                 }
                 Err(trap) => {
-                    (self.connection, self.faults, suspect) =
+                    (self.worker, self.faults, suspect) =
                         (None, self.faults + 1, Some(count).filter(|&count| count > 1));
                     if count == 1 {
                         outcomes.push(Some(Outcome::Trapped(trap)));

@@ -9,12 +9,12 @@ mod pack;
 mod worker;
 
 pub use cuda::Cuda;
-pub use executor::{Executor, MOST_FAULTS};
+pub use executor::Executor;
 use worker::Worker;
 pub use worker::serve;
 
 use anyhow::Result;
-use nvconform_isa::{Launch, MAP_BYTES, TensorMap, Trap, launch::Shape};
+use nvconform_isa::{MAP_BYTES, TensorMap, Trap, launch::Shape};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,15 +59,4 @@ pub trait Driver {
         clusters: u32,
         arena: &mut Vec<u8>,
     ) -> Result<Option<Trap>>;
-}
-
-/// A driver at arm's length: in this process, or in a worker.
-pub trait Connection: Send {
-    fn gpu(&self) -> &Gpu;
-
-    /// Runs all the launches in one grid. Each answer is a memory image; one trap loses them all.
-    fn run(&mut self, code: Code, launches: &[Launch]) -> Result<Result<Vec<Vec<u8>>, Trap>>;
-
-    /// Whether the driver encodes each map.
-    fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>>;
 }

@@ -3,8 +3,8 @@
 use crate::Driver;
 use anyhow::{Context, Result, ensure};
 use nvconform_isa::{
-    Launch, MAP_BYTES, TensorMap, Trap,
-    launch::{RECORD_BYTES, Shape, map_offset},
+    Launch, TensorMap, Trap,
+    launch::{RECORD_BYTES, Shape},
 };
 
 const BUFFER_ALIGNMENT: usize = 256;
@@ -34,18 +34,16 @@ pub fn run(
 
     for (i, (launch, starts)) in launches.iter().zip(&starts).enumerate() {
         let record = i * RECORD_BYTES;
-        let relocate = |slot: &nvconform_isa::launch::Slot| {
-            slot.relocate(base + record as u64, |buffer| base + starts[buffer] as u64)
+        let encode = |map: &TensorMap| {
+            driver
+                .encode(map)?
+                .with_context(|| format!("the driver refuses a tensor map that our rules accept: {map:?}"))
         };
-        for (bytes, slot) in arena[record..].as_chunks_mut().0.iter_mut().zip(&launch.slots) {
-            *bytes = relocate(slot).to_le_bytes();
-        }
-        for (index, (map, address)) in launch.maps.iter().enumerate() {
-            let encoded = driver.encode(&TensorMap { address: relocate(address), ..*map })?;
-            let encoded =
-                encoded.with_context(|| format!("the driver refuses a tensor map that our rules accept: {map:?}"))?;
-            arena[record + map_offset(index)..][..MAP_BYTES].copy_from_slice(&encoded);
-        }
+        launch.write_record(
+            (&mut arena[record..], base + record as u64),
+            |buffer| base + starts[buffer] as u64,
+            encode,
+        )?;
         for island in launch.islands() {
             let bytes = &mut arena[starts[island.buffer] + island.offset as usize..][..island.image.len()];
             launch.buffers[island.buffer].fill.write(island.offset, bytes);

@@ -1,6 +1,6 @@
 //! The worker process, and the pipe to it.
 
-use crate::{Code, Connection, Driver, Gpu, pack};
+use crate::{Code, Driver, Gpu, pack};
 use anyhow::{Context, Result, anyhow, bail};
 use nvconform_isa::{Launch, TensorMap, Trap};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -139,14 +139,17 @@ impl Worker {
             _ => bail!("the GPU worker answered out of turn"),
         }
     }
-}
 
-impl Connection for Worker {
-    fn gpu(&self) -> &Gpu {
+    pub fn gpu(&self) -> &Gpu {
         &self.gpu
     }
 
-    fn run(&mut self, Code { key, cubin, function }: Code, launches: &[Launch]) -> Result<Result<Vec<Vec<u8>>, Trap>> {
+    /// Runs all the launches in one grid. Each answer is a memory image; one trap loses them all.
+    pub fn run(
+        &mut self,
+        Code { key, cubin, function }: Code,
+        launches: &[Launch],
+    ) -> Result<Result<Vec<Vec<u8>>, Trap>> {
         if !self.loaded.contains(&key) {
             let alone = self.loaded.len() == MOST_MODULES;
             self.loaded.retain(|_| !alone);
@@ -159,7 +162,8 @@ impl Connection for Worker {
         }
     }
 
-    fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>> {
+    /// Whether the driver encodes each map.
+    pub fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>> {
         match self.pipe.ask(&Request::Encode(maps.into()))? {
             Reply::Encoded(answers) => Ok(answers),
             _ => bail!("the GPU worker answered out of turn"),

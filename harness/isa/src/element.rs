@@ -1,6 +1,6 @@
 //! The element types of a tensor map.
 
-use crate::named;
+use crate::{Named, named};
 
 named! {
     /// In the order of PTX's `.elemtype` numbers.
@@ -28,6 +28,9 @@ named! {
 use Element::*;
 
 impl Element {
+    /// The types that take whole bytes.
+    pub const WHOLE_BYTES: &[Element] = Element::ALL.split_at(B4x16 as usize).0;
+
     pub fn bits(self) -> u32 {
         match self {
             B4x16 | B4x16P64 => 4,

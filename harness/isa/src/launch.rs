@@ -1,24 +1,24 @@
 //! The calling convention of every kernel, on the emulator and on a GPU.
 //!
 //! A kernel has one parameter: the address of an array of records. Cluster `i` reads record `i`, so one launch
-//! runs many cases. A record holds [`SLOTS`] 64-bit operands and then up to [`MAPS`] tensor maps.
+//! runs many cases. A record holds [`SLOTS`] 64-bit operands and then up to four tensor maps.
 
 use crate::{Fill, MAP_BYTES, TensorMap, Trap, named};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 pub const SLOTS: usize = 64;
-pub const MAPS: usize = 4;
+const MAPS: usize = 4;
 pub const RECORD_BYTES: usize = 8 * SLOTS + MAPS * MAP_BYTES;
 
 /// The bytes before and after a buffer's contents that are compared too.
 pub const GUARD: u64 = 64;
 
 /// The most shared memory that a block can have.
-pub const MAX_SHARED_BYTES: u32 = 227 << 10;
+const MAX_SHARED_BYTES: u32 = 227 << 10;
 
 /// The most bytes that one launch's buffers hold.
-pub const MAX_IMAGE_BYTES: u64 = 16 << 20;
+const MAX_IMAGE_BYTES: u64 = 16 << 20;
 
 /// Where the `index`th tensor map lies in a record.
 pub const fn map_offset(index: usize) -> usize {
@@ -117,6 +117,23 @@ impl Launch {
             let start = std::mem::replace(end, *end + (range.end - range.start) as usize);
             Some(Island { buffer, offset: range.start, image: start..*end })
         })
+    }
+
+    /// Writes the record that lies at `address`. `buffer` gives each buffer's address, and `encode` a map's bytes.
+    pub fn write_record<E>(
+        &self,
+        (record, address): (&mut [u8], u64),
+        buffer: impl Fn(usize) -> u64,
+        mut encode: impl FnMut(&TensorMap) -> Result<[u8; MAP_BYTES], E>,
+    ) -> Result<(), E> {
+        for (bytes, slot) in record.as_chunks_mut().0.iter_mut().zip(&self.slots) {
+            *bytes = slot.relocate(address, &buffer).to_le_bytes();
+        }
+        for (index, &(map, tensor)) in self.maps.iter().enumerate() {
+            let encoded = encode(&TensorMap { address: tensor.relocate(address, &buffer), ..map })?;
+            record[map_offset(index)..][..MAP_BYTES].copy_from_slice(&encoded);
+        }
+        Ok(())
     }
 
     /// Replaces `image` by the memory image before the kernel.

@@ -15,10 +15,6 @@ use std::fmt;
 pub(crate) const MAX_AXES: usize = 20;
 pub(crate) type Values = [u8; MAX_AXES];
 
-/// `target=auto` is the first of these that can run the kernel. Few targets make large batches.
-const USUAL_TARGETS: [Target; 5] =
-    [Target::plain(90), Target::specific(90), Target::specific(100), Target::specific(103), Target::specific(107)];
-
 /// It displays as its id, which names every dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kernel {
@@ -33,10 +29,9 @@ impl Kernel {
     pub(crate) fn new(family: &Family, mut values: Values) -> Option<Kernel> {
         let choices = Choices { axes: &family.axes, values: &values };
         let rules = rules_of(family, choices)?;
-        let everything = || rules.needs.iter().chain(&rules.scaffolding);
-        let usual = USUAL_TARGETS.into_iter().find(|&target| everything().all(|need| need.is_on(target)))?;
+        let usual = rules.usual_target()?;
         let target = choices.number("target").unwrap_or(usual);
-        let lowest = everything().map(|need| need.first_version()).fold(target.first_version(), Ord::max);
+        let lowest = rules.lowest_version(target);
         let version = choices.number("ptx").unwrap_or(lowest);
 
         let route: Route = choices.get("route")?;
@@ -214,9 +209,8 @@ impl Kernel {
         let style = Style { operands: Operands::Loaded, pointers: Pointers::Loaded, ..self.style() };
         let program = Builder::build(&*form, style);
         let rules = form.rules();
-        let needs = [rules.needs, rules.scaffolding].concat();
-        let target = USUAL_TARGETS.into_iter().find(|&target| needs.iter().all(|need| need.is_on(target)))?;
-        let version = needs.iter().map(|need| need.first_version()).fold(target.first_version(), Ord::max);
+        let target = rules.usual_target()?;
+        let version = rules.lowest_version(target);
         let interface = crate::Interface { pins: original.pins.clone(), ..program.interface.clone() };
         Some((program, Generator::new(form, interface, target), target, version))
     }

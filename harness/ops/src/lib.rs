@@ -15,6 +15,7 @@ mod op;
 mod plan;
 mod print;
 mod query;
+mod repair;
 mod rules;
 mod scaffold;
 mod setup;

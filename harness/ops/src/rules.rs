@@ -1,6 +1,6 @@
 //! What the ISA says of a form, and what that demands of a toolchain.
 
-use nvconform_isa::{Feature, Layer};
+use nvconform_isa::{Feature, Layer, PtxVersion, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -60,4 +60,22 @@ pub enum Class {
     IllFormed(Broken),
     /// A constant breaks a run-time rule, which no stage promises to check.
     BadConstant,
+}
+
+/// `target=auto` is the first of these that can run the kernel. Few targets make large batches.
+const USUAL_TARGETS: [Target; 5] =
+    [Target::plain(90), Target::specific(90), Target::specific(100), Target::specific(103), Target::specific(107)];
+
+impl Rules {
+    fn all_needs(&self) -> impl Iterator<Item = &Feature> {
+        self.needs.iter().chain(&self.scaffolding)
+    }
+
+    pub(crate) fn usual_target(&self) -> Option<Target> {
+        USUAL_TARGETS.into_iter().find(|&target| self.all_needs().all(|need| need.is_on(target)))
+    }
+
+    pub(crate) fn lowest_version(&self, target: Target) -> PtxVersion {
+        self.all_needs().map(|need| need.first_version()).fold(target.first_version(), Ord::max)
+    }
 }

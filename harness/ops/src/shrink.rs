@@ -21,8 +21,7 @@ impl Kernel {
     fn changed(&self, axis: usize, value: u8, free: &[usize]) -> Option<Kernel> {
         let mut values = self.values;
         values[axis] = value;
-        let query = Query { family: self.family(), asked: vec![Vec::new(); self.family().axes.len()] };
-        query.repair(values, free, 2).filter(|kernel| kernel != self)
+        Query::whole(self.family()).repair(values, free, 2).filter(|kernel| kernel != self)
     }
 
     fn steps(&self, values: impl Fn(u8) -> std::ops::Range<u8>) -> Vec<Kernel> {
@@ -84,6 +83,10 @@ impl Kernel {
 
     /// Whether `other` has this kernel's value in each dimension that `minimal` could not do without.
     pub fn shares_cause(&self, minimal: &Kernel, other: &Kernel) -> bool {
+        if minimal.family().index != self.family().index {
+            // This one shrank to one of its steps, so another shares the cause through such a step of its own.
+            return other == self || other.parts().iter().any(|part| minimal.shares_cause(minimal, part));
+        }
         let (target, ptx) = (self.family().axis("target"), self.family().axis("ptx"));
         let moved_chip = self.values[target] < minimal.values[target];
         let agrees = |i: usize| {

@@ -64,3 +64,11 @@ fn the_plan_has_every_pair_that_a_random_kernel_has() {
         .collect();
     assert_eq!(missing, BTreeSet::new());
 }
+
+#[test]
+fn a_pipeline_shares_a_cause_through_the_step_that_has_it() {
+    let kernel = |id: &str| id.parse::<Kernel>().unwrap();
+    let (start, minimal) = (kernel("tma.pipeline:output=max,rank=2,load=yes"), kernel("tma.reduce:op=max"));
+    assert!(start.shares_cause(&minimal, &kernel("tma.pipeline:output=max,rank=3,edit=yes")));
+    assert!(!start.shares_cause(&minimal, &kernel("tma.pipeline:output=xor,rank=2,load=yes")));
+}

@@ -6,15 +6,10 @@ use crate::{
 };
 use maud::{Markup, html};
 use nvconform_campaign::results::Picture;
-use nvconform_isa::Layer;
 
 pub fn page(cause: &Cause, files: &[(String, String)]) -> Markup {
     let (finding, evidence) = (cause.first(), &cause.first().evidence);
-    let language = match evidence.layer {
-        Some(Layer::Mlir) => "MLIR",
-        Some(Layer::Ptx) => "PTX",
-        _ => "LLVM IR",
-    };
+    let language = evidence.language();
     let body = html! {
         header {
             nav { a href="../../index.html" { "← All findings" } }

@@ -5,7 +5,7 @@ use nvconform_campaign::{
     Kind,
     results::{Finding, Recipe, Results},
 };
-use nvconform_isa::{Layer, Stage};
+use nvconform_isa::{Layer, Named, Stage};
 use std::fmt::Write;
 
 /// By name.
@@ -21,7 +21,7 @@ pub fn files(cause: &Cause, results: &Results) -> Vec<(String, String)> {
             .chain(["\n".into(), recipe.source.clone()])
             .collect();
         files.extend([(format!("repro.{layer}"), test.clone()), ("run.sh".into(), script(finding, recipe))]);
-        source = Some((if layer == Layer::Llvm { "llvm" } else { "mlir" }, test));
+        source = Some((if layer == Layer::Llvm { "llvm" } else { layer.name() }, test));
     }
     if let (Some(hardware), Some(ptx)) = (&evidence.hardware, &evidence.ptx) {
         files.extend([("repro.cpp".into(), cuda::program(hardware, ptx)), ("kernel.ptx".into(), ptx.clone())]);
@@ -39,10 +39,9 @@ fn here_document(name: &str, text: &str) -> String {
     format!("cat > {name} <<'{end}'\n{}\n{end}\n", text.trim_end())
 }
 
-/// Exits 1 if it sees the failure, and 0 if not.
 fn script(finding: &Finding, recipe: &Recipe) -> String {
     let mut text = format!(
-        "#!/bin/sh\n# {}\n# Found on {}. Exits 1 if it sees the failure, and 0 if not.\nset -u\n",
+        "#!/bin/sh\n# {}\n# Found on {}. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.\nset -u\n",
         finding.title.replace(char::is_control, " "),
         finding.toolchain.replace(char::is_control, " ")
     );
@@ -62,7 +61,7 @@ fn script(finding: &Finding, recipe: &Recipe) -> String {
     text += "work=$(mktemp -d) && cd \"$work\" || exit 2\ntrap 'rm -rf \"$work\"' EXIT\nexport LLVM_DISABLE_SYMBOLIZATION=1\nulimit -c 0\n\n";
     recipe.files.iter().for_each(|(name, contents)| text += &here_document(name, contents));
     text += "\n# A tool can print an error and still exit with 0.\nfailed=none status=0\nstep() {\n  [ $failed = none ] || return 0\n  echo \"+ $2\"\n  \
-             eval \"$2\" 2> log\n  status=$?\n  cat log >&2\n  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi\n}\n";
+             eval \"$2\" 2> log\n  status=$?\n  cat log >&2\n  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac\n  if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi\n}\n";
     recipe
         .steps
         .iter()

@@ -1,14 +1,12 @@
 //! Makes batches, and narrows a failing one to the kernels at fault.
 
-use crate::{Failure, Runner, pattern};
-use anyhow::Result;
-use nvconform_isa::KERNEL;
+use crate::{Failure, Runner};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
     hash::Hash,
-    ops::Range,
 };
 
 /// What one run of a tool on a batch showed.
@@ -27,8 +25,13 @@ impl<T> Attempt<T> {
         Attempt { answers: answers.into_iter().map(Some).collect(), failure: None, suspects: Vec::new(), fresh }
     }
 
+    /// With no answers yet.
+    pub fn open(count: usize, fresh: bool) -> Attempt<T> {
+        Attempt { answers: (0..count).map(|_| None).collect(), failure: None, suspects: Vec::new(), fresh }
+    }
+
     pub fn failed(count: usize, failure: Failure, suspects: Vec<usize>, fresh: bool) -> Attempt<T> {
-        Attempt { answers: (0..count).map(|_| None).collect(), failure: Some(failure), suspects, fresh }
+        Attempt { failure: Some(failure), suspects, ..Attempt::open(count, fresh) }
     }
 }
 
@@ -103,56 +106,9 @@ fn resolve<T: Send>(batch: &[usize], attempt: Attempter<T>) -> Result<Vec<(usize
             None => rest.push(item),
         }
     }
+    ensure!(batch.len() > 1 || !done.is_empty(), "a kernel that ran alone has no answer");
     // Halving keeps the work near-linear when many kernels fail, each of which stops the tool.
     let size = if done.is_empty() { rest.len().div_ceil(2) } else { rest.len() };
     done.extend(resolve_all(named.chunks(1).chain(rest.chunks(size.max(1))).collect(), attempt)?);
     Ok(done)
-}
-
-/// The name of a batch's `index`th kernel.
-pub fn name(index: usize) -> String {
-    format!("{KERNEL}{index}")
-}
-
-/// The kernels that a text names.
-pub fn named_in(text: &str) -> Vec<usize> {
-    pattern!(r"\bkernel(\d+)").captures_iter(text).filter_map(|found| found[1].parse().ok()).collect()
-}
-
-/// Takes the batch's numbers out of names again.
-pub fn unnumbered(text: &str) -> String {
-    pattern!(r"(?-u:\b)kernel[0-9]+").replace_all(text, KERNEL).into_owned()
-}
-
-/// A batch's text, and the lines that each kernel has in it.
-#[derive(Default)]
-pub struct Joined {
-    pub text: String,
-    lines: usize,
-    kernels: Vec<Range<usize>>,
-}
-
-impl Joined {
-    pub fn shared(&mut self, text: &str) {
-        self.text.push_str(text);
-        self.lines += text.bytes().filter(|&byte| byte == b'\n').count();
-    }
-
-    pub fn kernel(&mut self, text: &str) {
-        let start = self.lines + 1;
-        self.shared(text);
-        self.kernels.push(start..self.lines + 1);
-    }
-
-    /// The kernel that has a line, counted from 1, and the line's number in it.
-    pub fn locate(&self, line: usize) -> Option<(usize, usize)> {
-        let index = self.kernels.partition_point(|lines| lines.end <= line);
-        self.kernels.get(index).filter(|lines| lines.contains(&line)).map(|lines| (index, line + 1 - lines.start))
-    }
-
-    /// The kernels that diagnostics point into, by name or as `input.EXTENSION:LINE`.
-    pub fn suspects(&self, message: &str) -> Vec<usize> {
-        let lines = pattern!(r"input\.\w+:(\d+)").captures_iter(message).filter_map(|found| found[1].parse().ok());
-        lines.filter_map(|line| Some(self.locate(line)?.0)).chain(named_in(message)).collect()
-    }
 }

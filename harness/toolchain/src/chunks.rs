@@ -3,7 +3,7 @@
 //! LLVM's own messages name no line. So before each chunk stands one that does not parse, and the complaint about
 //! that tells whose messages follow.
 
-use crate::{batch::Joined, mlir::SEPARATOR, pattern};
+use crate::{joined::Joined, mlir::SEPARATOR, pattern};
 
 pub const SPLIT: &str = "--split-input-file";
 

@@ -1,15 +1,14 @@
 //! From source to PTX, for toolchains of both kinds.
 
 use crate::{
-    Annotation, Failure, Runner, Toolchain,
-    batch::{self, Attempt, Work},
-    ir,
+    Annotation, Failure, Toolchain,
+    batch::Work,
+    job::{Job, Leg},
     locate::Kind,
 };
 use anyhow::Result;
-use nvconform_isa::{Layer, PtxVersion, Source, Target};
+use nvconform_isa::{PtxVersion, Source, Target};
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
 
 /// One kernel and its way through a toolchain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +24,7 @@ pub struct Unit {
     pub check_target: bool,
     /// Whether to check that MLIR's printed form parses back.
     pub round_trip: bool,
-    /// Whether it is expected to fail. That changes how it is batched, never its answer.
+    /// Whether it is expected to fail. That changes how it is batched, and spares it the round trip.
     pub doomed: bool,
 }
 
@@ -58,80 +57,6 @@ pub struct Compiled {
     pub fresh: bool,
 }
 
-/// A unit on its way.
-pub(crate) struct Job<'a> {
-    pub unit: &'a Unit,
-    pub source: Cow<'a, Source>,
-    ptx: Option<Result<String, Failure>>,
-    pub ir: Option<String>,
-    pub annotations: Vec<Annotation>,
-    misprint: Option<String>,
-    fresh: bool,
-}
-
-impl Job<'_> {
-    pub fn is_mlir(&self) -> bool {
-        self.source.layer == Layer::Mlir
-    }
-
-    /// What must be equal for two kernels to share a module in the back end. "Cannot select" ends a whole module, so
-    /// a kernel that is expected to fail has its own.
-    pub fn module(&self) -> Option<impl Ord + Copy + use<>> {
-        let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *self.unit;
-        (!doomed).then_some((target, version, optimise, short_pointers, self.source.layer, lower && self.is_mlir()))
-    }
-
-    pub fn finish(&mut self, Emitted { ptx, ir, annotations }: Emitted) {
-        (self.ptx, self.ir) = (Some(ptx), ir.or(self.ir.take()));
-        self.annotations.extend(annotations);
-    }
-}
-
-/// What a back end made of one kernel.
-#[derive(Clone)]
-pub(crate) struct Emitted {
-    pub ptx: Result<String, Failure>,
-    pub ir: Option<String>,
-    pub annotations: Vec<Annotation>,
-}
-
-/// One tool's part in the way to PTX.
-pub(crate) struct Step<'s, K, T> {
-    pub work: Work,
-    /// Whether the answer depends on the unit's target and options. If not, equal sources are answered once.
-    pub targeted: bool,
-    pub applies: &'s dyn Fn(&Job) -> bool,
-    /// Equal keys share a batch.
-    pub key: &'s dyn Fn(&Job) -> Option<K>,
-    pub attempt: &'s (dyn Fn(&[&Job]) -> Result<Attempt<T>> + Sync),
-    pub keep: &'s dyn Fn(&mut Job, T),
-}
-
-impl<K: Ord, T: Clone + Send> Step<'_, K, T> {
-    /// Runs on the jobs that are still going.
-    pub fn run(&self, runner: &Runner, jobs: &mut [Job]) -> Result<()> {
-        let going: Vec<_> = (0..jobs.len()).filter(|&i| jobs[i].ptx.is_none() && (self.applies)(&jobs[i])).collect();
-        let (firsts, sets) = batch::distinct(going.iter().map(|&i| (self.targeted.then_some(i), &jobs[i].source)));
-        let asked: Vec<_> = firsts.into_iter().map(|i| &jobs[going[i]]).collect();
-        let compatible = ir::compatible_sets(asked.iter().map(|job| &*job.source));
-        let keys =
-            asked.iter().zip(compatible).map(|(job, set)| Some(((self.key)(job).filter(|_| !job.source.whole)?, set)));
-        let attempt = self.attempt;
-        let answers =
-            runner.answer(self.work, keys, |batch| attempt(&batch.iter().map(|&i| asked[i]).collect::<Vec<_>>()))?;
-        for (i, set) in going.into_iter().zip(sets) {
-            jobs[i].fresh |= answers[set].fresh;
-            match answers[set].result.clone() {
-                Ok(value) => (self.keep)(&mut jobs[i], value),
-                Err(failure) => {
-                    jobs[i].ptx = Some(Err(Failure { message: batch::unnumbered(&failure.message), ..failure }))
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Toolchain {
     /// Every unit must be one that [`Toolchain::lacks`] nothing for.
     pub fn compile(&self, units: &[Unit]) -> Result<Vec<Compiled>> {
@@ -139,17 +64,8 @@ impl Toolchain {
     }
 
     pub(crate) fn compile_from(&self, units: &[Unit], verify: bool) -> Result<Vec<Compiled>> {
-        let start = |unit| Job {
-            unit,
-            source: Cow::Borrowed(&unit.source),
-            ptx: None,
-            ir: None,
-            annotations: Vec::new(),
-            misprint: None,
-            fresh: false,
-        };
-        let jobs = &mut units.iter().map(start).collect::<Vec<_>>();
-        let verification = Step {
+        let jobs = &mut units.iter().map(Job::new).collect::<Vec<_>>();
+        let verification = Leg {
             work: Work::Light,
             targeted: true,
             applies: &|job| verify && job.is_mlir(),
@@ -162,7 +78,7 @@ impl Toolchain {
             Kind::Wheel(wheel) => wheel.emit_small_modules(self, jobs)?,
             Kind::Folder(folder) => folder.lower_and_translate(self, jobs)?,
         }
-        let back_end = Step {
+        let back_end = Leg {
             work: Work::Heavy,
             targeted: true,
             applies: &|_| true,
@@ -174,13 +90,6 @@ impl Toolchain {
             keep: &|job, emitted| job.finish(emitted),
         };
         back_end.run(&self.runner, jobs)?;
-        let done = |Job { ptx, ir, annotations, misprint, fresh, .. }| Compiled {
-            ptx: ptx.expect("the last step ends every job"),
-            ir,
-            annotations,
-            misprint,
-            fresh,
-        };
-        Ok(jobs.drain(..).map(done).collect())
+        Ok(jobs.drain(..).map(Job::compiled).collect())
     }
 }

@@ -2,10 +2,11 @@
 
 use crate::{
     Failure, How, Toolchain, Unit,
-    batch::{self, Attempt, Work},
+    batch::{Attempt, Work},
     chunks::{Chunks, SPLIT},
-    compile::{Emitted, Job, Step},
-    ir, mlir,
+    ir,
+    job::{Emitted, Job, Leg},
+    joined, mlir,
     process::{Ending, Invocation, Output},
     ptx,
 };
@@ -65,7 +66,7 @@ impl Folder {
 
     /// Turns the jobs' MLIR into IR.
     pub fn lower_and_translate(&self, toolchain: &Toolchain, jobs: &mut [Job]) -> Result<()> {
-        let lowering = Step {
+        let lowering = Leg {
             work: Work::Light,
             targeted: false,
             applies: &|job| job.unit.lower,
@@ -74,7 +75,7 @@ impl Folder {
             keep: &|job, source| job.source = Cow::Owned(source),
         };
         lowering.run(&toolchain.runner, jobs)?;
-        let translation = Step {
+        let translation = Leg {
             applies: &|job| job.is_mlir(),
             attempt: &|batch| self.translate(toolchain, batch),
             keep: &|job, source: Source| {
@@ -87,7 +88,7 @@ impl Folder {
     }
 
     fn lower(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
-        let joined = mlir::join(jobs.iter().map(|job| &*job.source), "", "");
+        let joined = joined::join(jobs.iter().map(|job| &*job.source), "", "");
         let output =
             toolchain.mlir_opt(&joined.text, &[LOWER, mlir::GENERIC, "--mlir-print-local-scope"], jobs.len())?;
         if let Some(failure) = output.failure(Stage::Lower) {
@@ -98,10 +99,10 @@ impl Folder {
             return Ok(Attempt::settled([Ok(source)], output.fresh));
         }
         let mut lowered = vec![Err(lost(Stage::Lower)); jobs.len()];
-        for op in mlir::operations(&output.stdout) {
-            if let Some(&i) = batch::named_in(op.symbol().unwrap_or_default()).first().filter(|&&i| i < jobs.len()) {
+        for op in crate::operations(&output.stdout) {
+            if let Some(&i) = joined::named_in(op.symbol().unwrap_or_default()).first().filter(|&&i| i < jobs.len()) {
                 lowered[i] = Ok(Source {
-                    body: batch::unnumbered(op.text),
+                    body: joined::unnumbered(op.text),
                     declarations: jobs[i].source.declarations.clone(),
                     ..*jobs[i].source
                 });
@@ -112,10 +113,7 @@ impl Folder {
 
     fn translator(&self, toolchain: &Toolchain, text: &str, flags: &[&str], kernels: usize) -> Result<Output> {
         let (_, tool) = self.mlir.as_ref().context("the toolchain has no mlir-translate")?;
-        let arguments = [TRANSLATE, "--mlir-disable-threading", "input.mlir"].iter().chain(flags);
-        let (arguments, inputs) =
-            (arguments.map(|word| word.to_string()).collect(), &[("input.mlir", text.as_bytes())]);
-        toolchain.runner.run(Invocation { tool, arguments, inputs, outputs: &[], kernels })
+        toolchain.on_mlir(tool, text, &[&[TRANSLATE], flags].concat(), kernels)
     }
 
     /// A chunk costs a new context, so all go in one module unless some fail, or are expected to.
@@ -123,7 +121,7 @@ impl Folder {
         if jobs.len() > 1 && jobs[0].unit.doomed {
             return self.translate_chunks(toolchain, jobs);
         }
-        let joined = mlir::join(jobs.iter().map(|job| &*job.source), "", "");
+        let joined = joined::join(jobs.iter().map(|job| &*job.source), "", "");
         let output = self.translator(toolchain, &joined.text, &[], jobs.len())?;
         match output.failure(Stage::Translate) {
             Some(failure) if jobs.len() == 1 => return Ok(Attempt::settled([Err(failure)], output.fresh)),
@@ -143,31 +141,26 @@ impl Folder {
 
     fn translate_chunks(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
         let own_module = |(i, job): (usize, &&Job)| {
-            mlir::join([&*job.source].into_iter(), "", "").text.replacen(&batch::name(0), &batch::name(i), 1)
+            joined::join([&*job.source].into_iter(), "", "").text.replacen(&joined::name(0), &joined::name(i), 1)
         };
         let texts: Vec<_> = jobs.iter().enumerate().map(own_module).collect();
         let chunks = Chunks::new(texts.iter().map(String::as_str));
         let output = self.translator(toolchain, chunks.text(), &[SPLIT], jobs.len())?;
-        let (messages, mut suspects) = (chunks.messages(&output.stderr), Vec::new());
-        let mut answers: Vec<_> = jobs.iter().map(|_| None).collect();
+        let (messages, mut attempt) = (chunks.messages(&output.stderr), Attempt::open(jobs.len(), output.fresh));
         // A tool that died has lost some of what it printed, and its last chunk is the likely cause.
         if output.ending != Ending::Exited(1) || messages.len() < jobs.len() || output.stderr.contains("LLVM ERROR") {
-            suspects.extend(messages.len().checked_sub(1));
-        } else {
-            let mut functions: HashMap<_, _> = output.stdout.split("; ModuleID").flat_map(ir::split).collect();
-            for (i, stderr) in messages.into_iter().enumerate() {
-                let function = functions.remove(&i);
-                let ending = Ending::Exited(function.is_none().into());
-                let own = Output { ending, stdout: String::new(), stderr, files: Vec::new(), fresh: false };
-                answers[i] = own.failure(Stage::Translate).map(Err).or(function.map(Ok));
-                suspects.extend(
-                    answers[i]
-                        .take_if(|answer| answer.as_ref().is_err_and(|failure| failure.how.is_death()))
-                        .map(|_| i),
-                );
+            attempt.suspects.extend(messages.len().checked_sub(1));
+            return Ok(attempt);
+        }
+        let mut functions: HashMap<_, _> = output.stdout.split("; ModuleID").flat_map(ir::split).collect();
+        for (i, said) in messages.into_iter().enumerate() {
+            let function = functions.remove(&i);
+            match Output::of_chunk(said, function.is_none()).failure(Stage::Translate) {
+                Some(failure) if failure.how.is_death() => attempt.suspects.push(i),
+                failure => attempt.answers[i] = failure.map(Err).or(function.map(Ok)),
             }
         }
-        Ok(Attempt { answers, failure: None, suspects, fresh: output.fresh })
+        Ok(attempt)
     }
 
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {

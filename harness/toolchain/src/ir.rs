@@ -1,7 +1,7 @@
 //! Joins functions into one module of LLVM IR, and splits one into its functions.
 
 use crate::{
-    batch::{self, Joined},
+    joined::{self, Joined},
     pattern,
 };
 use nvconform_isa::{Layer, Source};
@@ -11,7 +11,7 @@ pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
 pub fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Joined {
     let whole = sources.clone().any(|source| source.whole);
-    crate::mlir::join(sources, &if whole { String::new() } else { format!("target triple = \"{TRIPLE}\"\n") }, "")
+    joined::join(sources, &if whole { String::new() } else { format!("target triple = \"{TRIPLE}\"\n") }, "")
 }
 
 /// The global that a declaration or a definition's first line names.
@@ -57,14 +57,14 @@ pub fn split(module: &str) -> HashMap<usize, Source> {
         let text = &text[..text.find("\n}\n")? + 3];
         let used: BTreeSet<_> =
             text.match_indices('@').filter_map(|(at, _)| declarations.get(symbol(&text[at..]))).collect();
-        let body = batch::unnumbered(&standalone(&format!("define {text}")));
+        let body = joined::unnumbered(&standalone(&format!("define {text}")));
         let source = Source {
             layer: Layer::Llvm,
             declarations: used.into_iter().map(|line| line.to_string()).collect(),
             body,
             whole: false,
         };
-        Some((*batch::named_in(symbol(text)).first()?, source))
+        Some((*joined::named_in(symbol(text)).first()?, source))
     };
     module.split("\ndefine ").skip(1).filter_map(function).collect()
 }
@@ -94,7 +94,7 @@ pub fn annotations(text: &str) -> Vec<Annotation> {
 pub fn annotations_by_kernel(module: &str, count: usize) -> Vec<Vec<Annotation>> {
     let mut all = vec![Vec::new(); count];
     for function in module.split("\ndefine ").skip(1) {
-        if let Some(own) = batch::named_in(symbol(function)).first().and_then(|&index| all.get_mut(index)) {
+        if let Some(own) = joined::named_in(symbol(function)).first().and_then(|&index| all.get_mut(index)) {
             *own = annotations(function);
         }
     }

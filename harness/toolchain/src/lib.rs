@@ -1,6 +1,6 @@
 //! Finds, installs and runs LLVM and ptxas. It knows no op.
 //!
-//! Starting a tool costs as much as compiling dozens of kernels, so every step takes a batch. A batch that fails is
+//! Starting a tool costs more than its work on a kernel, so every step takes a batch. A batch that fails is
 //! narrowed to the kernels at fault, and the others still get their answers.
 
 mod batch;
@@ -8,13 +8,17 @@ mod cache;
 mod catalogue;
 mod chunks;
 mod compile;
+mod custom_form;
 mod failure;
 mod fingerprint;
 mod folder;
 mod install;
 mod ir;
+mod job;
+mod joined;
 mod locate;
 mod mlir;
+mod printed;
 mod probe;
 mod process;
 mod ptx;
@@ -28,7 +32,7 @@ pub use failure::{Failure, How};
 pub use install::{Home, PACKAGES};
 pub use ir::Annotation;
 pub use locate::{Missing, Toolchain};
-pub use mlir::{Operation, operations};
+pub use printed::{Operation, operations};
 pub use process::{Interrupted, Limits, Runner, interrupt, is_interrupted};
 pub use ptx::Module as PtxModule;
 pub use ptxas::{Assembled, Cubin, Depth, Ptxas};

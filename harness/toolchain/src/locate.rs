@@ -17,7 +17,7 @@ pub(crate) enum Kind {
 pub struct Toolchain {
     /// As the user gave it.
     pub name: String,
-    /// What the tool says of itself. It is shown, and decides nothing.
+    /// What the tool says of itself. It labels results, and decides nothing that is tested.
     pub version: String,
     /// Where the tools are.
     pub folder: PathBuf,

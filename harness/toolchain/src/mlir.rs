@@ -2,77 +2,19 @@
 
 use crate::{
     Failure, How, Toolchain, Unit,
-    batch::{self, Attempt, Joined, Work},
+    batch::{Attempt, Work},
     chunks::SPLIT,
-    pattern,
+    joined::{self, Joined},
+    operations, pattern,
     process::{Ending, Invocation, Output},
 };
 use anyhow::Result;
-use nvconform_isa::{Layer, Source, Stage};
-use std::collections::BTreeSet;
+use nvconform_isa::{Source, Stage};
+use std::path::Path;
 
 pub(crate) const GENERIC: &str = "--mlir-print-op-generic";
 pub(crate) const UNVERIFIED: &str = "--mlir-very-unsafe-disable-verifier-on-parsing";
 pub(crate) const SEPARATOR: &str = "// -----\n";
-
-/// An op in printed MLIR.
-#[derive(Clone, Copy, Debug)]
-pub struct Operation<'a> {
-    pub text: &'a str,
-}
-
-impl<'a> Operation<'a> {
-    /// In generic form, the op's name.
-    pub fn name(&self) -> &'a str {
-        self.text.split('"').nth(1).unwrap_or_default()
-    }
-
-    /// In generic form, the symbol that it defines.
-    pub fn symbol(&self) -> Option<&'a str> {
-        let first = self.text.lines().next()?;
-        Some(pattern!(r#"sym_name = "([^"]*)""#).captures(first)?.get(1)?.as_str())
-    }
-
-    pub fn has_body(&self) -> bool {
-        self.text.lines().count() > 2
-    }
-}
-
-/// The ops directly inside the printed op `text`. The printer indents by two spaces for each level.
-pub fn operations(text: &str) -> Vec<Operation<'_>> {
-    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let inner = text.lines().next().map_or(0, indent) + 2;
-    let (mut found, mut start, mut position) = (Vec::new(), None, 0);
-    for line in text.split_inclusive('\n') {
-        let continues = indent(line) > inner || (indent(line) == inner && line[inner..].starts_with(['}', '^']));
-        if !continues {
-            found.extend(start.take().map(|start| Operation { text: &text[start..position] }));
-            start = (indent(line) == inner).then_some(position);
-        }
-        position += line.len();
-    }
-    found
-}
-
-/// One module with all the functions, each under its name in the batch.
-pub(crate) fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before: &str, after: &str) -> Joined {
-    let mut joined = Joined::default();
-    joined.shared(before);
-    // In their order, since IR must name its target first.
-    let mut seen = BTreeSet::new();
-    let declarations = sources.clone().flat_map(|source| &source.declarations).filter(|line| seen.insert(*line));
-    declarations.for_each(|line| joined.shared(&format!("{line}\n")));
-    for (i, source) in sources.enumerate() {
-        let own_name = pattern!(r"(?-u:\b)kernel(?-u:\b)");
-        joined.kernel(&if source.whole {
-            source.body.as_str().into()
-        } else {
-            own_name.replace(&source.body, batch::name(i))
-        });
-    }
-    joined.shared(after);
-    joined
-}
 
 impl Unit {
     /// The source in a `gpu.module`, the only place where the verifier checks the target.
@@ -83,18 +25,22 @@ impl Unit {
 
     fn to_verify(&self, index: usize) -> String {
         match self.check_target {
-            true => self.in_gpu_module(&batch::name(index), &self.source),
-            false => format!("module @{} {{\n{}}}\n", batch::name(index), self.source.text()),
+            true => self.in_gpu_module(&joined::name(index), &self.source),
+            false => format!("module @{} {{\n{}}}\n", joined::name(index), self.source.text()),
         }
     }
 }
 
 impl Toolchain {
     pub(crate) fn mlir_opt(&self, text: &str, arguments: &[&str], kernels: usize) -> Result<Output> {
+        self.on_mlir(self.mlir_tool()?, text, arguments, kernels)
+    }
+
+    pub(crate) fn on_mlir(&self, tool: &Path, text: &str, arguments: &[&str], kernels: usize) -> Result<Output> {
         let arguments =
             ["input.mlir", "--mlir-disable-threading"].iter().chain(arguments).map(|word| word.to_string()).collect();
         let inputs = &[("input.mlir", text.as_bytes())];
-        self.runner.run(Invocation { tool: self.mlir_tool()?, arguments, inputs, outputs: &[], kernels })
+        self.runner.run(Invocation { tool, arguments, inputs, outputs: &[], kernels })
     }
 
     /// Each chunk's printed form or its diagnostics. One bad chunk does not stop the others, unless it kills the tool.
@@ -129,7 +75,7 @@ impl Toolchain {
         }
         let answer = |(printed, message): (&str, String)| match printed.trim().is_empty() || message.contains("error: ")
         {
-            true => Err(Failure::new(Stage::MlirVerify, How::Refused, &batch::unnumbered(&message))),
+            true => Err(Failure::new(Stage::MlirVerify, How::Refused, &joined::unnumbered(&message))),
             false => Ok(printed.to_string()),
         };
         Ok(Attempt::settled(printed.into_iter().zip(messages).map(answer), output.fresh))
@@ -195,34 +141,5 @@ impl Toolchain {
     pub fn normalise(&self, chunks: &[&str]) -> Result<Vec<Result<String, Failure>>> {
         let chunks: Vec<_> = chunks.iter().map(|chunk| chunk.replace("expected-", "expected ") + "\n").collect();
         self.chunk_by_chunk(&chunks, &[GENERIC, UNVERIFIED, "--mlir-print-local-scope"])
-    }
-
-    /// The source as this toolchain prints it, or as it is if the verifier refuses it or printing changes it.
-    pub(crate) fn custom_form(&self, source: &Source) -> Result<String> {
-        self.learn_custom_forms([source])?;
-        Ok(self.custom_forms.read().expect("no holder panics")[&source.text()].clone())
-    }
-
-    /// Prints many sources at once, ahead of their recipes.
-    pub fn learn_custom_forms<'a>(&self, sources: impl IntoIterator<Item = &'a Source>) -> Result<()> {
-        let texts = sources.into_iter().filter(|source| source.layer == Layer::Mlir).map(Source::text);
-        let texts: Vec<_> =
-            texts.filter(|text| !self.custom_forms.read().expect("no holder panics").contains_key(text)).collect();
-        let unwrap = |module: String| -> String {
-            let lines = operations(module.trim_start()).into_iter().flat_map(|op| op.text.lines());
-            lines.flat_map(|line| [line.strip_prefix("  ").unwrap_or(line), "\n"]).collect()
-        };
-        let printed = self.chunk_by_chunk(&texts, &["--mlir-print-local-scope"])?;
-        let pairs = texts.iter().zip(printed).filter_map(|(text, module)| Some([text.clone(), unwrap(module.ok()?)]));
-        let pairs: Vec<_> = pairs.collect();
-        let generic = self.chunk_by_chunk(pairs.as_flattened(), &[GENERIC])?;
-        let faithful = pairs
-            .into_iter()
-            .zip(generic.chunks(2))
-            .filter(|(_, two)| matches!(two, [Ok(before), Ok(after)] if before.trim() == after.trim()));
-        let plain = texts.iter().map(|text| (text.clone(), text.clone()));
-        let forms = plain.chain(faithful.map(|([text, custom], _)| (text, custom)));
-        self.custom_forms.write().expect("no holder panics").extend(forms);
-        Ok(())
     }
 }

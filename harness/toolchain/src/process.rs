@@ -16,6 +16,9 @@ use std::{
 /// Past this many, a tool is taken to be broken: isolating each hang would take hours.
 const MOST_TIMEOUTS: u64 = 24;
 
+/// A long run that keeps sampling one real hang earns one more for so many processes.
+const PROCESSES_PER_TIMEOUT: u64 = 200;
+
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Makes every running and later child end with [`Interrupted`].
@@ -73,6 +76,13 @@ pub(crate) struct Output {
     /// Whether the tool really ran.
     #[serde(skip)]
     pub fresh: bool,
+}
+
+impl Output {
+    /// What one chunk of a run would have left in a run of its own.
+    pub fn of_chunk(stderr: String, failed: bool) -> Output {
+        Output { ending: Ending::Exited(failed.into()), stdout: String::new(), stderr, files: Vec::new(), fresh: false }
+    }
 }
 
 pub struct Runner {
@@ -149,8 +159,9 @@ impl Runner {
         if matches!(ending, Ending::Exited(126 | 127)) {
             bail!("cannot run {}: {}", tool.display(), stderr.trim());
         }
-        if ending == Ending::TimedOut && self.timeouts.fetch_add(1, Relaxed) >= MOST_TIMEOUTS {
-            bail!("{} keeps hanging: it ran past its time limit more than {MOST_TIMEOUTS} times", tool.display());
+        let most = MOST_TIMEOUTS + self.processes() / PROCESSES_PER_TIMEOUT;
+        if ending == Ending::TimedOut && self.timeouts.fetch_add(1, Relaxed) >= most {
+            bail!("{} keeps hanging: it ran past its time limit more than {most} times", tool.display());
         }
         let files = outputs.iter().map(|name| fs::read(path(name)).ok().map(ByteBuf::from)).collect();
         Ok(Output { ending, stdout, stderr, files, fresh: true })

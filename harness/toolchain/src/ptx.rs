@@ -2,7 +2,7 @@
 
 use crate::{
     Failure, How,
-    batch::{self, Joined},
+    joined::{self, Joined},
     pattern,
 };
 use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
@@ -66,8 +66,8 @@ pub fn split(text: &str, count: usize) -> Vec<Result<String, Failure>> {
     };
     let declarations: Vec<_> = declarations.iter().map(|declaration| (symbol(declaration), declaration)).collect();
     for (name, body) in module.functions {
-        let Some(kernel) = batch::named_in(name).first().and_then(|&index| kernels.get_mut(index)) else { continue };
-        let body = batch::unnumbered(&without_comments(body));
+        let Some(kernel) = joined::named_in(name).first().and_then(|&index| kernels.get_mut(index)) else { continue };
+        let body = joined::unnumbered(&without_comments(body));
         let body = pattern!(r"(\$L__BB|__local_depot)[0-9]+").replace_all(&body, "${1}0");
         let used = declarations.iter().filter(|(symbol, _)| symbol.as_ref().is_none_or(|symbol| body.contains(symbol)));
         *kernel = Ok([directives.as_str()]
@@ -98,7 +98,7 @@ pub fn join(kernels: &[&str]) -> (Joined, Vec<usize>) {
         .into_iter()
         .for_each(|text| joined.shared(text));
     for (i, text) in kernels.iter().enumerate() {
-        joined.kernel(&text[cut(text)..].replace(KERNEL, &batch::name(i)));
+        joined.kernel(&text[cut(text)..].replace(KERNEL, &joined::name(i)));
     }
     (joined, kernels.iter().map(|text| text[..cut(text)].lines().count()).collect())
 }

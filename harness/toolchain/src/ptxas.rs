@@ -3,7 +3,7 @@
 use crate::{
     Failure, How, Runner,
     batch::{self, Attempt, Work},
-    pattern,
+    joined, pattern,
     process::Invocation,
     ptx::{self, Module},
 };
@@ -127,7 +127,7 @@ impl Ptxas {
 
         let Some(mut failure) = output.failure(Stage::Ptxas) else {
             let bytes = output.files.pop().flatten().map(|bytes| Arc::new(bytes.into_vec()));
-            let cubin = |i| Ok(bytes.clone().map(|bytes| Cubin { bytes, function: batch::name(i) }));
+            let cubin = |i| Ok(bytes.clone().map(|bytes| Cubin { bytes, function: joined::name(i) }));
             return Ok(Attempt::settled((0..modules.len()).map(cubin), output.fresh));
         };
         // It reports every bad instruction with its line, which settles all those kernels at once.
@@ -138,17 +138,17 @@ impl Ptxas {
             if let Some((kernel, line)) =
                 found[1].parse().ok().and_then(|line| joined.locate(line)).filter(|_| failure.how == How::Refused)
             {
-                messages[kernel] += &format!("line {}: {}\n", line + skipped[kernel], batch::unnumbered(&found[2]));
+                messages[kernel] += &format!("line {}: {}\n", line + skipped[kernel], joined::unnumbered(&found[2]));
             }
         }
         let answers = messages
             .iter()
             .map(|message| (!message.is_empty()).then(|| Err(Failure::new(Stage::Ptxas, How::Refused, message))));
-        failure.message = batch::unnumbered(&failure.message);
+        failure.message = joined::unnumbered(&failure.message);
         Ok(Attempt {
             answers: answers.collect(),
             failure: Some(failure),
-            suspects: batch::named_in(&output.stderr),
+            suspects: joined::named_in(&output.stderr),
             fresh: output.fresh,
         })
     }

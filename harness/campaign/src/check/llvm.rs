@@ -1,7 +1,8 @@
 //! A user's LLVM IR, cut into functions.
 
-use super::Function;
+use super::module::{Item, Module, symbols};
 use crate::text::items;
+use nvconform_isa::Layer;
 use nvconform_toolchain::pattern;
 use std::collections::BTreeMap;
 
@@ -13,10 +14,6 @@ fn code(line: &str) -> &str {
         c == ';' && !quoted
     });
     line[..end.unwrap_or(line.len())].trim_end()
-}
-
-fn symbols(text: &str) -> impl Iterator<Item = &str> {
-    pattern!(r#"@("[^"]*"|[-$.\w]+)"#).find_iter(text).map(|found| &found.as_str()[1..])
 }
 
 /// Newer LLVMs let a test call an intrinsic that it does not declare. Older ones need the declaration.
@@ -37,7 +34,7 @@ fn derive_declarations(text: &str) -> BTreeMap<&str, String> {
     calls.captures_iter(text).filter_map(declare).collect()
 }
 
-pub fn functions(text: &str) -> Vec<Function> {
+pub fn module(text: &str) -> Module {
     let (mut defined, mut rest, mut open) = (Vec::<String>::new(), Vec::new(), false);
     for line in text.lines().map(code).filter(|line| !line.is_empty()) {
         if !open && line.trim_start().starts_with("define ") {
@@ -51,31 +48,12 @@ pub fn functions(text: &str) -> Vec<Function> {
         open &= !(line.trim() == "}" || (line.trim_start().starts_with("define ") && line.ends_with('}')));
     }
     let all = defined.concat();
-    let name = |body: &'_ str| symbols(body).next().unwrap_or("(unnamed)").to_string();
     let mut declared = derive_declarations(&all);
     let (declarations, others): (Vec<&str>, Vec<&str>) =
         rest.into_iter().partition(|line| line.trim_start().starts_with("declare "));
     declared.extend(declarations.into_iter().filter_map(|line| Some((symbols(line).next()?, line.to_string()))));
-    let others = others.join("\n");
-
-    let function = |body: &String| {
-        // What the module's globals and metadata refer to must be there too.
-        let mut needed = vec![body];
-        let is_used = |needed: &[&String], symbol: &str| {
-            needed
-                .iter()
-                .map(|text| text.as_str())
-                .chain([others.as_str()])
-                .flat_map(symbols)
-                .any(|used| used == symbol)
-        };
-        while let Some(more) = defined.iter().find(|other| !needed.contains(other) && is_used(&needed, &name(other))) {
-            needed.push(more);
-        }
-        let used = declared.iter().filter(|(symbol, _)| is_used(&needed, symbol)).map(|(_, line)| line.clone());
-        let declarations =
-            [others.clone()].into_iter().chain(used).chain(needed[1..].iter().map(|text| text.to_string()));
-        Function::new(&name(body), declarations.filter(|text| !text.is_empty()).collect(), body.clone())
-    };
-    defined.iter().map(function).collect()
+    let declaration = |(symbol, text): (&str, _)| Item { symbol: Some(symbol.into()), text, ..Item::default() };
+    let function = |body: &String| Item::function(symbols(body).next().unwrap_or("(unnamed)"), body);
+    let items = [Item::common(&others.join("\n"))].into_iter().chain(declared.into_iter().map(declaration));
+    Module::new(Layer::Llvm, items.chain(defined.iter().map(function)).collect())
 }

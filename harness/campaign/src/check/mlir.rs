@@ -1,44 +1,42 @@
 //! A user's MLIR, cut into functions. The toolchain parses it, so any syntax that it knows will do.
 
-use super::Function;
-use crate::{Bench, Verdict, legality, text::Expectation};
+use super::module::{Item, Module};
+use crate::{
+    Bench, Verdict, legality,
+    text::{Expectation, chunks},
+};
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Stage, Target};
 use nvconform_toolchain::{Operation, operations, pattern};
 
-pub fn functions(bench: Bench, text: &str) -> Result<Vec<Function>> {
-    let chunks: Vec<_> = pattern!(r"(?m)^[ \t]*// -----.*\n?").split(text).collect();
-    let whole = |i: usize, verdict| Function {
-        settled: Some(verdict),
-        ..Function::new(&format!("(chunk {})", i + 1), vec![], chunks[i].into())
+pub fn modules(bench: Bench, text: &str) -> Result<Vec<Module>> {
+    let chunks = chunks(text);
+    let settled = |i: usize, verdict| {
+        let mut module = Module::new(Layer::Mlir, vec![Item::function(&format!("(chunk {})", i + 1), chunks[i])]);
+        module.settled = Some(verdict);
+        module
     };
-    if bench.toolchain.lacks(Layer::Mlir, false, false).is_some() {
-        return Ok(vec![whole(0, Verdict::Unsupported("the toolchain has no mlir-opt and mlir-translate".into()))]);
+    if let Some(missing) = bench.toolchain.lacks(Layer::Mlir, false, false) {
+        return Ok(vec![settled(0, missing.into())]);
     }
-    let mut functions = Vec::new();
+    let mut modules = Vec::new();
     for (i, parsed) in bench.toolchain.normalise(&chunks)?.into_iter().enumerate() {
-        let expects_error = chunks[i].contains("expected-error");
-        let before = functions.len();
+        let expect = if chunks[i].contains("expected-error") { Expectation::Refusal } else { Expectation::Nothing };
         match parsed {
-            Ok(generic) if expects_error => {
-                // The error may be in any function, so they stay together.
-                collect(&generic, None, true, &mut functions);
-                functions[before..].iter_mut().for_each(|function| function.expect = Expectation::Refusal);
-            }
-            Ok(generic) => collect(&generic, None, false, &mut functions),
-            Err(failure) => functions.push(whole(
-                i,
-                legality::death(&failure).unwrap_or_else(|| match expects_error {
-                    true => Verdict::Refused(Stage::MlirVerify, failure.message),
-                    false => Verdict::Inconclusive(format!(
+            Ok(generic) => collect(&generic, None, expect, &mut modules),
+            Err(failure) => {
+                let verdict = legality::death(&failure).unwrap_or_else(|| match expect {
+                    Expectation::Refusal => Verdict::Refused(Stage::MlirVerify, failure.message),
+                    _ => Verdict::Inconclusive(format!(
                         "the toolchain cannot parse it: {}",
                         legality::gist(&failure.message)
                     )),
-                }),
-            )),
+                });
+                modules.push(settled(i, verdict));
+            }
         }
     }
-    Ok(functions)
+    Ok(modules)
 }
 
 fn target_of(module: &Operation) -> Option<(Target, Option<PtxVersion>)> {
@@ -47,35 +45,20 @@ fn target_of(module: &Operation) -> Option<(Target, Option<PtxVersion>)> {
     Some((pattern!(r"sm_\d+[af]?").find(attribute)?.as_str().parse().ok()?, version))
 }
 
-fn collect(module: &str, target: Option<(Target, Option<PtxVersion>)>, together: bool, functions: &mut Vec<Function>) {
-    let (modules, ops): (Vec<_>, Vec<_>) =
-        operations(module).into_iter().partition(|op| ["builtin.module", "gpu.module"].contains(&op.name()));
-    modules.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), together, functions));
-    let defined = ops.iter().filter(|op| op.name().ends_with(".func") && op.has_body());
-    for op in defined.take(if together { 1 } else { usize::MAX }) {
-        // Whatever it refers to comes along, and whatever that refers to.
-        let mut needed = vec![op];
-        let refers = |needed: &[&Operation], other: &Operation| {
-            other.symbol().is_some_and(|symbol| needed.iter().any(|op| mentions(op.text, symbol)))
-        };
-        while let Some(more) = ops
-            .iter()
-            .find(|other| !needed.iter().any(|op| std::ptr::eq(*op, *other)) && (together || refers(&needed, other)))
-        {
-            needed.push(more);
-        }
-        let declarations = needed[1..].iter().map(|op| op.text.trim_end().into()).collect();
-        let body = if op.name() == "func.func" { as_llvm_function(op.text) } else { op.text.into() };
-        functions.push(Function { target, ..Function::new(op.symbol().unwrap_or("(unnamed)"), declarations, body) });
-    }
-}
-
-fn mentions(text: &str, symbol: &str) -> bool {
-    let whole_name = |(at, _): (usize, &str)| {
-        text[..at].trim_end_matches('"').ends_with('@')
-            && !text[at + symbol.len()..].starts_with(|c: char| c.is_alphanumeric() || "_.$".contains(c))
+fn collect(text: &str, target: Option<(Target, Option<PtxVersion>)>, expect: Expectation, modules: &mut Vec<Module>) {
+    let (inner, ops): (Vec<_>, Vec<_>) =
+        operations(text).into_iter().partition(|op| ["builtin.module", "gpu.module"].contains(&op.name()));
+    inner.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), expect, modules));
+    // An expected error may be in any function, so they stay together, under the name of the first.
+    let (common, mut named) = (expect == Expectation::Refusal, false);
+    let item = |op: &Operation| {
+        let checked = op.name().ends_with(".func") && op.has_body() && !(common && std::mem::replace(&mut named, true));
+        let subject = checked.then(|| as_llvm_function(op.text));
+        Item { symbol: op.symbol().map(String::from), text: op.text.into(), common, subject }
     };
-    text.match_indices(symbol).any(whole_name)
+    let mut module = Module::new(Layer::Mlir, ops.iter().map(item).collect());
+    (module.target, module.expect) = (target, expect);
+    modules.push(module);
 }
 
 /// Dialect tests put NVVM ops in a `func.func`, which no translator takes. One with at most one result can be an
@@ -84,6 +67,7 @@ fn as_llvm_function(text: &str) -> String {
     let Some(found) =
         pattern!(r#""func\.func"\(\) <\{function_type = \((.*)\) -> (\(\)|[^(].*), (sym_name = "[^"]*")\}>"#)
             .captures(text)
+            .filter(|_| text.trim_start().starts_with("\"func.func\""))
     else {
         return text.into();
     };

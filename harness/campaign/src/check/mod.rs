@@ -2,21 +2,23 @@
 
 mod llvm;
 mod mlir;
+mod module;
+mod ptx;
 mod run_lines;
 
-use crate::{
-    Bench, Campaign, Lab, Verdict, files,
-    tally::Place,
-    text::{Expectation, TextCase},
-};
-use anyhow::{Context, Result};
-use nvconform_isa::{Layer, Named, PtxVersion, Target};
+use crate::{Bench, Campaign, Lab, Verdict, files, results::Finding, tally::Place, text::TextJudged};
+use anyhow::{Context, Result, ensure};
+use module::Module;
+use nvconform_isa::{Layer, Named, Target};
 use nvconform_toolchain::PtxModule;
 use rayon::prelude::*;
 use run_lines::Configuration;
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 4 << 20;
+
+/// Most functions pass, so this many are tried together before any is tried alone.
+const TOGETHER: usize = 32;
 
 /// One function's verdict.
 pub struct Checked {
@@ -26,24 +28,6 @@ pub struct Checked {
     /// The target, the PTX version and any options.
     pub configuration: String,
     pub verdict: Verdict,
-}
-
-/// A function with all that it needs to stand alone.
-struct Function {
-    name: String,
-    declarations: Vec<String>,
-    body: String,
-    expect: Expectation,
-    /// The target of its `gpu.module`.
-    target: Option<(Target, Option<PtxVersion>)>,
-    /// Its verdict, if that is clear without compiling it.
-    settled: Option<Verdict>,
-}
-
-impl Function {
-    fn new(name: &str, declarations: Vec<String>, body: String) -> Function {
-        Function { name: name.into(), declarations, body, expect: Expectation::Nothing, target: None, settled: None }
-    }
 }
 
 pub struct UserFile {
@@ -57,7 +41,7 @@ impl UserFile {
         let text = files::read_text(path, MOST_BYTES)?;
         let layer = path.extension().and_then(|extension| Layer::from_name(&extension.to_str()?.to_lowercase()));
         let layer = layer.with_context(|| format!("{} is not a .mlir, .ll or .ptx file", path.display()))?;
-        anyhow::ensure!(
+        ensure!(
             layer != Layer::Ptx || PtxModule::target(&text).is_some(),
             "{} has no .version and .target",
             path.display()
@@ -65,34 +49,62 @@ impl UserFile {
         Ok(UserFile { path: path.into(), layer, text })
     }
 
-    fn functions(&self, bench: Bench, targets: &[Target]) -> Result<Vec<Function>> {
-        Ok(match self.layer {
-            Layer::Mlir => mlir::functions(bench, &self.text)?,
-            Layer::Llvm => llvm::functions(&self.text),
-            Layer::Ptx => ptx_functions(&self.text, targets),
-        })
+    fn modules(&self, bench: Bench) -> Result<Vec<Module>> {
+        let modules = match self.layer {
+            Layer::Mlir => mlir::modules(bench, &self.text)?,
+            Layer::Llvm => vec![llvm::module(&self.text)],
+            Layer::Ptx => vec![ptx::module(&self.text)],
+        };
+        let has_function = modules.iter().any(|module| !module.functions().is_empty());
+        ensure!(has_function, "{} has no function with a body", self.path.display());
+        Ok(modules)
     }
 }
 
-/// Each kernel with the module's head and its device functions, which it may call.
-fn ptx_functions(text: &str, targets: &[Target]) -> Vec<Function> {
-    let module = PtxModule::parse(text);
-    let is_kernel = |body: &str| body.lines().next().is_some_and(|line| line.contains(".entry"));
-    let own = PtxModule::target(text);
-    let alone = |name: &str| {
-        module
-            .functions
-            .iter()
-            .filter(|(other, body)| *other == name || !is_kernel(body))
-            .map(|(_, body)| *body)
-            .collect::<String>()
-    };
-    let names = module.functions.iter().map(|&(name, _)| name).chain(module.functions.is_empty().then_some("(module)"));
-    let function = |name| Function {
-        target: own.filter(|_| targets.is_empty()).map(|(target, version)| (target, Some(version))),
-        ..Function::new(name, vec![], [module.head, &alone(name)].concat())
-    };
-    names.map(function).collect()
+/// Some neighbouring functions of a file.
+struct Portion<'a> {
+    file: &'a UserFile,
+    module: &'a Module,
+    functions: Vec<usize>,
+    configurations: Vec<Configuration>,
+}
+
+/// What became of one function in one configuration.
+struct Outcome {
+    function: usize,
+    configuration: Configuration,
+    verdict: Verdict,
+    fresh: bool,
+    finding: Option<Finding>,
+}
+
+impl Portion<'_> {
+    /// By function, and then by configuration.
+    fn judge(&self, bench: Bench) -> Result<Vec<Outcome>> {
+        let each = |&configuration: &Configuration| self.judge_some(bench, &self.functions, configuration);
+        let outcomes: Vec<_> = self.configurations.par_iter().map(each).collect::<Result<_>>()?;
+        let mut outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
+        outcomes.sort_by_key(|outcome| outcome.function);
+        Ok(outcomes)
+    }
+
+    fn judge_some(&self, bench: Bench, functions: &[usize], configuration: Configuration) -> Result<Vec<Outcome>> {
+        let case = configuration.case(self.module, functions);
+        let judged = match self.module.settled.clone() {
+            Some(verdict) => TextJudged::new(case.unit(), verdict),
+            None => bench.judge_texts(std::slice::from_ref(&case))?.remove(0),
+        };
+        // Where one function needed lowering, the direct translation of the others is still untested.
+        if functions.len() > 1 && (judged.unit.lower || !matches!(judged.verdict, Verdict::Pass(_))) {
+            let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, configuration));
+            return Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+        }
+        let (verdict, fresh) = (judged.verdict.clone(), judged.fresh);
+        let mut finding = verdict.failure().map(|_| bench.minimise_text(case, judged)).transpose()?;
+        let outcome =
+            |&function| Outcome { function, configuration, verdict: verdict.clone(), fresh, finding: finding.take() };
+        Ok(functions.iter().map(outcome).collect())
+    }
 }
 
 impl Campaign {
@@ -101,74 +113,51 @@ impl Campaign {
         self.use_lab(lab);
         self.tally.scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
         let mut all = Vec::new();
-        for (bench, file) in lab.benches().flat_map(|bench| files.iter().map(move |file| (bench, file))) {
-            let family = file.path.display().to_string();
-            self.progress.phase(&family);
-            let from_file = run_lines::configurations(&file.text);
-            let mut cases = Vec::new();
-            let functions = file.functions(bench, targets)?;
-            anyhow::ensure!(!functions.is_empty(), "{family} has no function with a body");
-            for function in functions {
-                for configuration in
-                    Configuration::choose(bench, &from_file, function.target, targets, file.layer, &file.text)?
-                {
-                    cases.push((configuration.case(&function, file.layer), configuration, function.settled.clone()));
+        for bench in lab.benches() {
+            self.progress.phase(&bench.toolchain.name);
+            let modules: Vec<_> = files.par_iter().map(|file| file.modules(bench)).collect::<Result<_>>()?;
+            let mut portions = Vec::new();
+            for (file, modules) in files.iter().zip(&modules) {
+                let from_file = run_lines::configurations(&file.text);
+                for module in modules {
+                    for functions in module.functions().chunks(TOGETHER) {
+                        let configurations = Vec::from_iter(Configuration::choose(bench, &from_file, module, targets)?);
+                        self.progress.expect(functions.len() * configurations.len());
+                        portions.push(Portion { file, module, functions: functions.into(), configurations });
+                    }
                 }
             }
-            self.progress.expect(cases.len());
-            let open: Vec<_> =
-                cases.iter().filter(|(_, _, settled)| settled.is_none()).map(|(case, _, _)| case.clone()).collect();
-            let (mut answers, mut failing) = (bench.judge_texts(&open)?.into_iter(), Vec::new());
-            for (case, configuration, settled) in cases {
-                let (function, toolchain) = (case.op.clone(), bench.toolchain.name.clone());
-                let verdict = match settled {
-                    Some(verdict) if verdict.failure().is_none() => {
-                        self.tally.record(
-                            Place { toolchain: &toolchain, family: &family, form: &function, target: case.target },
-                            &verdict,
-                            || function.clone(),
-                        );
-                        verdict
+            let judge =
+                |portion: &Portion| portion.judge(bench).inspect(|outcomes| self.progress.advance(outcomes.len()));
+            let judged: Vec<_> = portions.par_iter().with_max_len(1).map(judge).collect();
+            // What was judged before an interruption is kept.
+            let mut stopped = Ok(());
+            for (portion, outcomes) in portions.iter().zip(judged) {
+                match outcomes {
+                    Ok(outcomes) => {
+                        all.extend(outcomes.into_iter().map(|own| self.record_checked(bench, portion, own)))
                     }
-                    settled => {
-                        let judged = match settled {
-                            Some(verdict) => crate::text::TextJudged {
-                                verdict,
-                                unit: case.unit(),
-                                ir: None,
-                                ptx: None,
-                                fresh: false,
-                            },
-                            None => answers.next().expect("each case has an answer"),
-                        };
-                        self.record_text(bench, &family, &function, &case, &judged);
-                        let verdict = judged.verdict.clone();
-                        failing.extend(verdict.failure().map(|_| (case, judged)));
-                        verdict
-                    }
-                };
-                all.push(Checked {
-                    file: file.path.clone(),
-                    function,
-                    toolchain,
-                    configuration: configuration.to_string(),
-                    verdict,
-                });
-                self.progress.advance(1);
+                    Err(error) => stopped = Err(error),
+                }
             }
-            let describe = |(case, judged): (TextCase, _)| {
-                let form = (family.clone(), case.op.clone(), case.target.to_string());
-                let mut finding = bench.minimise_text(case, judged)?;
-                finding.evidence.form = Some(form);
-                Ok(finding)
-            };
-            failing
-                .into_par_iter()
-                .map(describe)
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .for_each(|finding| self.add(finding));
+            stopped?;
         }
         Ok(all)
+    }
+
+    fn record_checked(&mut self, bench: Bench, portion: &Portion, outcome: Outcome) -> Checked {
+        let Outcome { function, configuration, verdict, fresh, finding } = outcome;
+        let (file, toolchain) = (portion.file.path.clone(), bench.toolchain.name.clone());
+        let (family, function, target) =
+            (file.display().to_string(), portion.module.name(function).to_string(), configuration.target);
+        self.tally.totals.kernels += u64::from(fresh);
+        self.tally.record(Place { toolchain: &toolchain, family: &family, form: &function, target }, &verdict, || {
+            function.clone()
+        });
+        if let Some(mut finding) = finding {
+            finding.evidence.form = Some((family, function.clone(), target.to_string()));
+            self.add(finding);
+        }
+        Checked { file, function, toolchain, configuration: configuration.to_string(), verdict }
     }
 }

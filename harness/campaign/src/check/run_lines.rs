@@ -1,10 +1,10 @@
 //! The targets and options that a file asks for.
 
-use super::Function;
+use super::module::Module;
 use crate::{Bench, text::TextCase};
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Target};
-use nvconform_toolchain::{PtxModule, pattern};
+use nvconform_toolchain::pattern;
 use std::{collections::BTreeSet, fmt};
 
 /// For a file that names no target: the first of these that the toolchain has, which have the most features.
@@ -38,7 +38,7 @@ pub fn configurations(text: &str) -> BTreeSet<Asked> {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Configuration {
-    target: Target,
+    pub target: Target,
     version: PtxVersion,
     optimise: bool,
     short_pointers: bool,
@@ -49,14 +49,12 @@ impl Configuration {
     pub fn choose(
         bench: Bench,
         from_file: &BTreeSet<Asked>,
-        own: Option<(Target, Option<PtxVersion>)>,
+        module: &Module,
         targets: &[Target],
-        layer: Layer,
-        text: &str,
     ) -> Result<BTreeSet<Configuration>> {
         let on = |target, version| Asked { target: Some(target), version, ..Asked::default() };
-        let stated = PtxModule::target(text).filter(|_| layer == Layer::Ptx).map(|(_, version)| version);
-        let asked: Vec<_> = match own {
+        let stated = module.target.filter(|_| module.layer == Layer::Ptx).and_then(|(_, version)| version);
+        let asked: Vec<_> = match module.target {
             _ if !targets.is_empty() => targets.iter().map(|&target| on(target, stated)).collect(),
             Some((target, version)) => vec![on(target, version)],
             None if from_file.is_empty() => vec![Asked::default()],
@@ -85,28 +83,15 @@ impl Configuration {
         asked.into_iter().map(complete).collect()
     }
 
-    pub fn case(self, function: &Function, layer: Layer) -> TextCase {
-        let Configuration { target, version, optimise, short_pointers } = self;
-        let body = match layer {
-            Layer::Ptx => {
-                pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&function.body, format!("${{1}}{target}")).into_owned()
-            }
-            _ => function.body.clone(),
-        };
-        let (op, declarations, check_target) =
-            (function.name.clone(), function.declarations.clone(), layer == Layer::Mlir);
-        TextCase {
-            op,
-            layer,
-            target,
-            ptx: version,
-            optimise,
-            short_pointers,
-            check_target,
-            expect: function.expect,
-            declarations,
-            body,
+    /// These functions of the module, under the name of the first.
+    pub fn case(self, module: &Module, functions: &[usize]) -> TextCase {
+        let (Configuration { target, version, optimise, short_pointers }, layer) = (self, module.layer);
+        let (declarations, mut body) = module.excerpt(functions);
+        if layer == Layer::Ptx {
+            body = pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&body, format!("${{1}}{target}")).into_owned();
         }
+        let (op, check_target, expect) = (module.name(functions[0]).into(), layer == Layer::Mlir, module.expect);
+        TextCase { op, layer, target, ptx: version, optimise, short_pointers, check_target, expect, declarations, body }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     bundle::Job,
     execute::{agree, expect},
 };
-use crate::{Campaign, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence, tally::Place};
+use crate::{Campaign, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence};
 use anyhow::{Result, ensure};
 use nvconform_device::Gpu;
 use nvconform_emulator::Machine;
@@ -186,13 +186,7 @@ impl Campaign {
                     }
                 };
                 self.tally.totals.executions += u64::from(verdict.standing().is_judged());
-                let place = Place {
-                    toolchain: "(recordings)",
-                    family: kernel.family().name(),
-                    form: &kernel.form_id(),
-                    target: *target,
-                };
-                self.tally.record(place, &verdict, || kernel.to_string());
+                self.tally.record_kernel("(recordings)", kernel, *target, &verdict);
             }
         }
         self.note_gpu(gpu.clone());

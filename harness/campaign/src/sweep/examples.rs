@@ -1,7 +1,10 @@
 //! Forms from a user's own MLIR, for the search to start from.
 
 use super::form::Form;
-use crate::{Bench, UserFile, text::items};
+use crate::{
+    Bench, UserFile,
+    text::{chunks, items},
+};
 use anyhow::{Result, ensure};
 use nvconform_isa::Layer;
 use nvconform_toolchain::{Arity, Definition, Role, pattern};
@@ -12,7 +15,7 @@ pub fn read(bench: Bench, files: &[UserFile]) -> Result<String> {
     let mut text = String::new();
     for file in files {
         ensure!(file.layer == Layer::Mlir, "{} is no .mlir file", file.path.display());
-        text.extend(bench.toolchain.normalise(&file.text.split("// -----").collect::<Vec<_>>())?.into_iter().flatten());
+        text.extend(bench.toolchain.normalise(&chunks(&file.text))?.into_iter().flatten());
     }
     Ok(text)
 }

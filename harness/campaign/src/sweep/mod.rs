@@ -46,12 +46,13 @@ impl Campaign {
         self.use_options(options);
         let asked =
             |name: &str| options.queries.is_empty() || options.queries.iter().any(|start| name.starts_with(start));
-        let mut matched = HashSet::new();
-        for bench in lab.benches() {
-            self.progress.phase(&format!("{}: catalogue", bench.toolchain.name));
-            let mut definitions = bench.toolchain.catalogue(&asked)?;
-            let matches = |start: &&String| definitions.iter().any(|definition| definition.name.starts_with(*start));
-            matched.extend(options.queries.iter().filter(matches));
+        self.progress.phase("catalogue");
+        let catalogues = lab.benches().map(|bench| bench.toolchain.catalogue(&asked)).collect::<Result<Vec<_>>>()?;
+        for start in &options.queries {
+            let matched = catalogues.iter().flatten().any(|definition| definition.name.starts_with(start));
+            ensure!(matched, "no op or intrinsic starts with `{start}`; try nvvm.convert or llvm.nvvm.fma");
+        }
+        for (bench, mut definitions) in lab.benches().zip(catalogues) {
             definitions.retain(|definition| Shard::owns(options.shard, || stem(&definition.name)));
             let targets = Targets::new(bench, &options.targets)?;
             let mut sweep =
@@ -60,14 +61,13 @@ impl Campaign {
             sweep.report_failures().and(swept)?;
             self.save(false)?;
         }
-        options.queries.iter().try_for_each(|start| {
-            ensure!(
-                matched.contains(start),
-                "no op or intrinsic starts with `{start}`; try nvvm.convert or llvm.nvvm.fma"
-            );
-            Ok(())
-        })
+        Ok(())
     }
+}
+
+/// The row of the report in which an op or an intrinsic is counted.
+fn family(name: &str) -> &'static str {
+    if name.starts_with("llvm.") { "sweep.intrinsics" } else { "sweep.ops" }
 }
 
 impl Sweep<'_> {
@@ -146,8 +146,7 @@ impl Sweep<'_> {
         let judged = self.bench.judge_units(cases.iter().map(unit).collect())?;
         self.campaign.progress.advance(cases.len());
         for ((case, _), judged) in cases.iter().zip(&judged) {
-            let family = if case.op.starts_with("llvm.") { "sweep.intrinsics" } else { "sweep.ops" };
-            self.campaign.record_text(self.bench, family, &stem(&case.op), case, judged);
+            self.campaign.record_text(self.bench, family(&case.op), &stem(&case.op), case, judged);
         }
         Ok(cases.into_iter().map(|(case, _)| case).zip(judged).collect())
     }

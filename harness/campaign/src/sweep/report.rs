@@ -1,10 +1,11 @@
 //! Turns what a sweep saw into findings, suspects and coverage.
 
-use super::{Item, Sweep, form::stem, suspects};
+use super::{Item, Sweep, family, form::stem, suspects};
 use crate::{
-    Kind, Signature, Verdict, legality,
-    results::{Finding, Reach},
+    Case, Kind, Signature, Verdict, legality,
+    results::{Evidence, Finding, Reach},
     text::{Expectation, TextCase, TextJudged, op_on},
+    verdict::Fail,
 };
 use anyhow::Result;
 use nvconform_isa::Stage;
@@ -15,23 +16,31 @@ use std::{
     sync::LazyLock,
 };
 
-/// For each way of failing, how many cases do, and the shortest.
+/// The cases that fail in one way.
+struct Alike {
+    count: u64,
+    shortest: TextCase,
+    /// What the tool said of that one.
+    message: String,
+}
+
 #[derive(Default)]
-pub struct Failures(BTreeMap<Signature, (u64, TextCase)>);
+pub struct Failures(BTreeMap<Signature, Alike>);
 
 impl Failures {
     pub fn keep(&mut self, case: TextCase, judged: TextJudged) {
-        if let Some(symptom) = judged.verdict.failure().map(|fail| &fail.symptom) {
-            self.add(symptom.kind, symptom.stage, symptom.rule.clone(), case);
+        if let Some(Fail { symptom, message, .. }) = judged.verdict.failure() {
+            self.add(symptom.kind, symptom.stage, symptom.rule.clone(), case, message);
         }
     }
 
-    fn add(&mut self, kind: Kind, stage: Stage, rule: String, case: TextCase) {
+    fn add(&mut self, kind: Kind, stage: Stage, rule: String, case: TextCase, message: &str) {
         let signature = Signature { kind, stage, op: stem(&case.op), rule, dimensions: String::new() };
-        let (count, shortest) = self.0.entry(signature).or_insert((0, case.clone()));
-        *count += 1;
-        if case.body.len() < shortest.body.len() {
-            *shortest = case;
+        let alike =
+            self.0.entry(signature).or_insert(Alike { count: 0, shortest: case.clone(), message: message.into() });
+        alike.count += 1;
+        if case.body.len() < alike.shortest.body.len() {
+            (alike.shortest, alike.message) = (case, message.into());
         }
     }
 }
@@ -89,7 +98,7 @@ impl Sweep<'_> {
             for (i, rule) in suspects::find(definition, &compiled) {
                 let Item { form, rung, .. } = compiled[i].0;
                 let case = form.case(definition, self.targets.ladder[*rung], Expectation::Nothing);
-                found.add(Kind::WrongCode, Stage::Llc, rule, case);
+                found.add(Kind::WrongCode, Stage::Llc, rule, case, "");
             }
         }
         self.report(found, true)
@@ -102,17 +111,27 @@ impl Sweep<'_> {
 
     fn report(&mut self, failures: Failures, heuristic: bool) -> Result<()> {
         let bench = self.bench;
-        let describe = |(signature, (count, case)): (Signature, (u64, TextCase))| {
-            let judged = bench.judge_texts(std::slice::from_ref(&case))?.remove(0);
-            let signature = Signature { op: owner(&signature, &case, &judged), ..signature };
+        let describe = |(signature, Alike { shortest: case, .. }): (&Signature, &Alike)| {
+            let judged = bench.judge_texts(std::slice::from_ref(case))?.remove(0);
+            let signature = Signature { op: owner(signature, case, &judged), ..signature.clone() };
             // ptxas takes some instructions on targets that the ISA does not give them, so its word alone is no proof.
             let doubtful = signature.kind == Kind::OverStrict && signature.stage == Stage::Llc;
             // A failure that needs its neighbours in a batch is no finding yet.
             let suspect = heuristic || doubtful || judged.verdict.failure().is_none();
-            Ok((Finding { count, ..bench.describe_text(signature, &case, &judged)? }, suspect))
+            Ok((bench.describe_text(signature, case, &judged)?, suspect))
         };
-        let findings: Vec<_> = failures.0.into_par_iter().map(describe).collect::<Result<_>>()?;
-        findings.into_iter().for_each(|(finding, suspect)| self.campaign.add_as(finding, suspect));
-        Ok(())
+        let (described, mut outcome): (Vec<Result<_>>, _) = (failures.0.par_iter().map(describe).collect(), Ok(()));
+        for ((signature, Alike { count, shortest, message }), described) in failures.0.into_iter().zip(described) {
+            let form = (family(&shortest.op).into(), stem(&shortest.op), shortest.target.to_string());
+            let (mut finding, suspect) = described.unwrap_or_else(|error| {
+                outcome = Err(error);
+                let message = format!("{message}\n(the sweep ended before it was tried alone)");
+                let evidence = Evidence { message, ..Evidence::default() };
+                (Finding::new(signature, &bench.toolchain.name, Case::Text(shortest), evidence), true)
+            });
+            (finding.count, finding.evidence.form) = (count, Some(form));
+            self.campaign.add_as(finding, suspect);
+        }
+        outcome
     }
 }

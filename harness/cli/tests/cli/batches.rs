@@ -54,7 +54,7 @@ fn routes_that_end_in_one_ptx_are_checked_once() {
     }
 }
 
-/// The serializer dies once it has been through all the chunks, or before any, so that none can be believed at once.
+/// The serializer dies before its first chunk, in its fourth, or after its last.
 #[test]
 fn a_shared_run_that_dies_costs_no_kernel_its_verdict() {
     let words = "run tma.prefetch:what=map,predicate=none,flaw=none,around=bare,opt=O0,route=mlir --no-cache --out out";
@@ -62,8 +62,12 @@ fn a_shared_run_that_dies_costs_no_kernel_its_verdict() {
     desk.run(words);
     let expected = desk.results("out");
     assert!(expected.totals.passed > 10 && expected.totals.refused > 2, "{:?}", expected.totals);
-    for fault in ["real \"$@\"; kill -SEGV $$", "kill -SEGV $$"] {
-        desk.wrap("tools", "iree-opt", &format!("case \"$*\" in *crash-reproducer*) {fault};; esac\nreal \"$@\""));
+    for last_steps in ["", "sed -i '/^chunk_3$/q' input.mlir; real \"$@\";", "real \"$@\";"] {
+        desk.wrap(
+            "tools",
+            "iree-opt",
+            &format!("case \"$*\" in *crash-reproducer*) {last_steps} kill -SEGV $$;; esac\nreal \"$@\""),
+        );
         desk.run(&format!("{words} --toolchain tools"));
         assert_eq!(desk.results("out").totals, expected.totals);
     }

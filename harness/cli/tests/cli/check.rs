@@ -111,6 +111,36 @@ fn ptx_goes_to_ptxas() {
 }
 
 #[test]
+fn ptx_keeps_what_stands_between_its_kernels() {
+    let desk = Desk::new();
+    let first = ".entry a() { /* } */ { ret; } // }\n}\n.global .u32 counter;";
+    let second = ".entry b() { .reg .b32 r; ld.global.u32 r, [counter]; ret; }";
+    let broken = ".entry c() { ld.global.u32 r, [counter]; ret; }";
+    desk.write("test.ptx", format!(".version 8.0\n.target sm_90\n.address_size 64\n{first}\n{second}\n{broken}\n"));
+    let ran = desk.run("check test.ptx").says("a (sm_90, PTX 8.0): pass").says("b (sm_90, PTX 8.0): pass");
+    ran.says("c (sm_90, PTX 8.0): refused by ptxas");
+}
+
+#[test]
+fn one_bad_function_among_many_is_one_finding_and_its_callers_are_none() {
+    let desk = Desk::new();
+    let function = |name: &str, body: &str| {
+        format!(
+            "define void @{name}(ptr addrspace(3) %from, ptr %map) {{\n  call void @llvm.nvvm.membar.gl()\n  {body}\n  ret void\n}}\n"
+        )
+    };
+    let reduce = "llvm.nvvm.cp.async.bulk.tensor.reduce.add.tile.1d";
+    let mut text: String = (0..70).map(|i| function(&format!("fine{i}"), "")).collect();
+    text += &function("bad", &format!("call void @{reduce}(ptr addrspace(3) %from, ptr %map, i32 0, i64 0, i1 false)"));
+    text += &function("caller", "call void @bad(ptr addrspace(3) %from, ptr %map)");
+    desk.write("test.ll", text);
+    desk.run("check test.ll --target sm_89 --toolchain llvm-21 --out out").exits(1).says("fine69 (sm_89");
+    let results = desk.results("out");
+    assert_eq!((results.totals.passed, results.totals.failed), (70, 2));
+    assert_eq!(results.findings.iter().map(|finding| finding.signature.op.as_str()).collect::<Vec<_>>(), [reduce]);
+}
+
+#[test]
 fn an_unusable_file_gets_its_cause() {
     let desk = Desk::new();
     let check = |name: &str, contents: &[u8]| {

@@ -148,3 +148,12 @@ fn a_mistake_in_a_stored_file_gets_its_line_and_cause() {
     desk.write("list.toml", "format = 1\n[[finding]]\nid = \"0\"\n");
     desk.run("run --known list.toml").exits(2).says("line 2").says("missing field");
 }
+
+#[test]
+fn bisecting_cannot_judge_what_only_a_gpu_shows() {
+    let desk = Desk::new();
+    let finding = "[finding]\nkind = 'hardware-mismatch'\nstage = 'ptxas'\nop = 'op'\nrule = 'rule'\ndimensions = ''";
+    desk.write("case.toml", format!("format = 1\nkernel = 'tma.store:rank=1'\n{finding}\n"));
+    desk.run("replay case.toml").exits(0);
+    desk.run("replay case.toml --bisect").exits(125);
+}

@@ -12,11 +12,15 @@ fn every_reproducer_sees_its_failure_with_the_bare_tools() {
         desk.run("report out").exits(0);
         for finding in desk.results("out").findings {
             let folder = format!("out/report/findings/{}", finding.id);
-            let script = duct::cmd!("sh", desk.path(&format!("{folder}/run.sh"))).env("TOOLS", tools(release));
-            let ran = capture(
-                script.env("PTXAS", tools("ptxas").join("ptxas")).env("LLVM_AS", tools("llvm-21").join("llvm-as")),
-            );
+            let with_tools = |own: std::path::PathBuf| {
+                let script = duct::cmd!("sh", desk.path(&format!("{folder}/run.sh"))).env("TOOLS", own);
+                capture(
+                    script.env("PTXAS", tools("ptxas").join("ptxas")).env("LLVM_AS", tools("llvm-21").join("llvm-as")),
+                )
+            };
+            let ran = with_tools(tools(release));
             assert_eq!(ran.status, 1, "{} on {release}:\n{}{}", finding.title, ran.stdout, ran.stderr);
+            with_tools(desk.path("out")).exits(2).says("a tool is missing");
             let test = desk.read(&format!("{folder}/repro.{}", finding.evidence.layer.unwrap()));
             assert!(test.contains("RUN: ") && !test.contains("hal.executable"), "{test}");
             assert!(desk.read(&format!("{folder}/issue.md")).contains("## Expected"));

@@ -1,5 +1,5 @@
 use crate::common::*;
-use nvconform_campaign::{Kind, results::Results};
+use nvconform_campaign::{Diff, Kind, results::Results};
 
 fn unreached(results: &Results) -> Vec<&str> {
     let entries = results.coverage.iter().flat_map(|coverage| &coverage.entries);
@@ -17,7 +17,9 @@ fn both_kinds_of_toolchain_give_a_catalogue() {
         assert!(results.coverage.iter().any(|coverage| coverage.what == "intrinsics" && coverage.entries.len() >= 6));
         assert!(results.totals.refused > 0 && results.totals.passed > 20, "{:?}", results.totals);
     }
-    Desk::new().run("sweep nvvm.unheard --toolchain llvm-21").exits(2).says("no op or intrinsic starts with");
+    let desk = Desk::new();
+    desk.run("sweep llvm.nvvm.mul24 nvvm.unheard --toolchain llvm-21").exits(2).says("no op or intrinsic starts with");
+    assert!(!desk.path("nvconform-out/results.json").exists());
 }
 
 #[test]
@@ -52,6 +54,40 @@ fn bad_ptx_is_a_finding_and_a_lost_attribute_a_suspect() {
         suspects.iter().any(|suspect| suspect.title.contains("its kind gives the same PTX for down and up")),
         "{suspects:?}"
     );
+}
+
+#[test]
+fn a_later_sweep_shows_a_finding_fixed() {
+    let desk = Desk::new();
+    with_llc(&desk, r"s/mul24\.lo/mul24.low/");
+    desk.run("sweep llvm.nvvm.mul24 --toolchain tools --out old").exits(1);
+    desk.wrap("tools/bin", "llc", "real \"$@\"");
+    desk.run("sweep llvm.nvvm.mul24 --toolchain tools --out new").exits(0);
+    assert_eq!(Diff::between(&desk.results("old"), &desk.results("new")).fixed.len(), 1);
+}
+
+#[test]
+fn an_interrupted_sweep_keeps_its_failures_as_suspects() {
+    let desk = Desk::new();
+    with_llc(&desk, "");
+    // Only the step after the search for a target asks for one as old as this.
+    let stop = "case \"$*\" in *sm_75*) ! grep -q fma input.ll || { kill -INT $PPID; sleep 600; } ;; esac";
+    desk.wrap("tools/bin", "llc", &format!("{stop}\n{}", on_output(r"s/mul24\.lo/mul24.low/")));
+    desk.run("sweep llvm.nvvm.mul24 llvm.nvvm.fma.rn.d --toolchain tools --out out").exits(130);
+    let suspects = desk.results("out").suspects;
+    assert!(
+        suspects.iter().any(|own| own.signature.op.contains("mul24") && own.evidence.message.contains("ended before")),
+        "{suspects:?}"
+    );
+}
+
+#[test]
+fn a_known_finding_of_the_sweep_is_known_to_explain() {
+    let (desk, id) = (Desk::new(), "588a202991");
+    desk.run(&format!("explain {id}")).exits(2).says("is known, but its case");
+    let case = corpus().join(format!("regressions/{id}.toml"));
+    desk.run(&format!("explain {}", case.display())).exits(0).says(&format!("the known finding {id}"));
+    desk.run(&format!("explain {} --no-known", case.display())).exits(1);
 }
 
 #[test]

@@ -6,8 +6,8 @@
 use super::{ARENA_ADDRESS, SHARED_BASE, SHARED_WINDOW};
 use crate::program::Space;
 use nvconform_isa::{
-    Fault, GlobalMemory, Launch, MAP_BYTES, TensorMap, Trap,
-    launch::{Island, RECORD_BYTES, map_offset},
+    Fault, GlobalMemory, Launch, TensorMap, Trap,
+    launch::{Island, RECORD_BYTES},
 };
 use std::ops::Range;
 
@@ -67,13 +67,8 @@ impl Global {
         self.sizes.extend(launch.buffers.iter().map(|buffer| buffer.size));
         self.records.clear();
         self.records.resize(RECORD_BYTES, 0);
-        for (bytes, slot) in self.records.as_chunks_mut().0.iter_mut().zip(&launch.slots) {
-            *bytes = slot.relocate(ARENA_ADDRESS, buffer_address).to_le_bytes();
-        }
-        for (index, &(map, address)) in launch.maps.iter().enumerate() {
-            let map = TensorMap { address: address.relocate(ARENA_ADDRESS, buffer_address), ..map };
-            self.records[map_offset(index)..][..MAP_BYTES].copy_from_slice(&map.to_bytes());
-        }
+        let encode = |map: &TensorMap| Ok::<_, std::convert::Infallible>(map.to_bytes());
+        let Ok(()) = launch.write_record((&mut self.records, ARENA_ADDRESS), buffer_address, encode);
     }
 
     /// Whether the bytes belong to one allocation, with contents or not.

@@ -43,7 +43,7 @@ pub fn learn(toolchain: &Toolchain, names: BTreeSet<String>) -> Result<Vec<Defin
 
 fn ask(toolchain: &Toolchain, mut batch: &mut [&mut Guess]) -> Result<()> {
     let pipeline = wheel::pipeline(&[wheel::SERIALIZE]);
-    let arguments = ["--split-input-file", "--mlir-print-op-on-diagnostic=false", &pipeline];
+    let arguments = [crate::chunks::SPLIT, "--mlir-print-op-on-diagnostic=false", &pipeline];
     while !batch.is_empty() {
         let text = batch.iter().map(|guess| guess.call()).collect::<Vec<_>>().join(SEPARATOR);
         let output = toolchain.mlir_opt(&text, &arguments, batch.len())?;

@@ -10,9 +10,10 @@ pub use wrap::{unwrapping, wrap};
 
 use crate::{
     Failure, How, Toolchain, Unit,
-    batch::{Attempt, Joined},
-    compile::{Emitted, Job},
+    batch::Attempt,
     ir,
+    job::{Emitted, Job},
+    joined::Joined,
     process::{Invocation, Output},
     ptx,
 };
@@ -31,6 +32,9 @@ const UNSERIALIZED: &str = "failed to serialize executable";
 pub const ALONE: &str = "e";
 pub const BITCODE: &str = "input.bc";
 pub const ASSEMBLE: [&str; 4] = ["-disable-verify", "input.ll", "-o", BITCODE];
+
+/// A failing module of so few kernels is cheaper to run as a chunk for each than to halve.
+const FEW: usize = 96;
 
 pub struct Wheel {
     pub iree_opt: PathBuf,
@@ -82,7 +86,7 @@ impl Wheel {
                 kernels,
             })?;
             if let Some(failure) = output.failure(Stage::LlvmVerify) {
-                bail!(Unreadable(failure.message));
+                bail!(Unreadable { message: failure.message, fresh: output.fresh });
             }
             bitcode = output.files.pop().flatten().unwrap_or_default().into_vec();
         }
@@ -102,10 +106,15 @@ impl Wheel {
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {
         let sources: Vec<_> = jobs.iter().map(|job| &*job.source).collect();
         match self.serialize(toolchain, jobs[0].unit, &sources).map_err(anyhow::Error::downcast) {
-            Ok((joined, output)) => read(toolchain, jobs, &joined, &output),
-            Err(Ok(Unreadable(message))) => {
+            Ok((joined, output)) => match read(toolchain, jobs, &joined, &output)? {
+                Attempt { failure: Some(_), .. } if jobs[0].is_mlir() && (2..=FEW).contains(&jobs.len()) => {
+                    self.emit_chunks(toolchain, jobs, |_| None::<()>)
+                }
+                attempt => Ok(attempt),
+            },
+            Err(Ok(Unreadable { message, fresh })) => {
                 let failure = Failure::new(Stage::LlvmVerify, How::Unreadable, &message);
-                Ok(Attempt::failed(jobs.len(), failure, Vec::new(), true))
+                Ok(Attempt::failed(jobs.len(), failure, Vec::new(), fresh))
             }
             Err(Err(error)) => Err(error),
         }
@@ -161,5 +170,8 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("llvm-21's llvm-as cannot read the IR: {0}")]
-struct Unreadable(String);
+#[error("llvm-21's llvm-as cannot read the IR: {message}")]
+struct Unreadable {
+    message: String,
+    fresh: bool,
+}

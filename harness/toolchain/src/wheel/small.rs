@@ -9,7 +9,7 @@ use crate::{
     Toolchain,
     batch::{Attempt, Work},
     chunks::{Chunks, SPLIT},
-    compile::{Emitted, Job, Step},
+    job::{Emitted, Job, Leg},
     process::{Ending, Output},
 };
 use anyhow::Result;
@@ -31,26 +31,40 @@ impl Wheel {
             let number = sources.len();
             sources.entry(&job.unit.source).or_insert(number);
         }
-        let step = Step {
+        let leg = Leg {
             work: Work::Heavy,
             targeted: true,
             applies: &|job| job.unit.doomed || (job.is_mlir() && sizes[&job.module()] < LARGE),
             // Every chunk links the same bitcode, so IR can share a run only with itself on other targets.
             key: &|job| Some((job.unit.optimise, job.unit.lower, (!job.is_mlir()).then(|| sources[&job.unit.source]))),
-            attempt: &|batch| self.emit_chunks(toolchain, batch),
+            attempt: &|batch| {
+                let Attempt { answers, suspects, fresh, .. } =
+                    self.emit_chunks(toolchain, batch, |job| job.module())?;
+                // What is left over goes to the next leg.
+                let answer = |(i, answer): (_, Option<Result<_, _>>)| {
+                    answer.map(|result| result.map(Some)).or(suspects.contains(&i).then_some(Ok(None)))
+                };
+                let answers = answers.into_iter().enumerate().map(answer).collect();
+                Ok(Attempt { answers, failure: None, suspects: Vec::new(), fresh })
+            },
             keep: &|job, emitted: Option<Emitted>| emitted.into_iter().for_each(|emitted| job.finish(emitted)),
         };
-        step.run(&toolchain.runner, jobs)
+        leg.run(&toolchain.runner, jobs)
     }
 
-    /// The answer `None` leaves a kernel to a run of its own module.
-    fn emit_chunks(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Option<Emitted>>> {
-        let give_up = || Ok(Attempt::settled(jobs.iter().map(|_| Ok(None)), false));
+    /// Kernels share a chunk if `module` is equal for them. The suspects need a run of their own module.
+    pub(super) fn emit_chunks<K: Ord>(
+        &self,
+        toolchain: &Toolchain,
+        jobs: &[&Job],
+        module: impl Fn(&Job) -> Option<K>,
+    ) -> Result<Attempt<Emitted>> {
+        let give_up = |fresh| Ok(Attempt { suspects: (0..jobs.len()).collect(), ..Attempt::open(jobs.len(), fresh) });
         let mut modules = BTreeMap::<_, Vec<_>>::new();
-        jobs.iter().enumerate().for_each(|(i, job)| modules.entry(job.module().ok_or(i)).or_default().push(i));
+        jobs.iter().enumerate().for_each(|(i, job)| modules.entry(module(job).ok_or(i)).or_default().push(i));
         let modules: Vec<_> = modules.into_values().collect();
         if modules.len() == 1 {
-            return give_up();
+            return give_up(false);
         }
         let names: Vec<_> = (0..modules.len()).map(|i| format!("e{i}")).collect();
         let members = |module: &[usize]| module.iter().map(|&i| jobs[i]).collect::<Vec<_>>();
@@ -62,28 +76,32 @@ impl Wheel {
         let sources: Vec<_> =
             jobs.iter().take(if jobs[0].is_mlir() { jobs.len() } else { 1 }).map(|job| &*job.source).collect();
         let output = match self.run(toolchain, arguments, (chunks.text(), &names), &sources) {
-            Err(error) if error.is::<Unreadable>() => return give_up(),
+            Err(error) if error.is::<Unreadable>() => return give_up(false),
             output => output?,
         };
         let messages = chunks.messages(&output.stderr);
         if messages.is_empty() {
-            return give_up();
+            return give_up(output.fresh);
         }
 
-        let (mut answers, mut sound): (Vec<_>, _) = (jobs.iter().map(|_| None).collect(), true);
+        let mut attempt = Attempt::open(jobs.len(), output.fresh);
+        let mut sound = true;
         for (index, (module, said)) in modules.iter().zip(&messages).enumerate() {
             let (own, orderly) = as_if_alone(said, output.files[3 * index..][..3].into());
             let last_words = index + 1 == messages.len() && output.ending != Ending::Exited(1);
             if !orderly || last_words {
-                module.iter().for_each(|&i| answers[i] = Some(Ok(None)));
+                attempt.suspects.extend(module);
                 // A crash may have damaged the process, so the chunks after it are tried again.
                 sound = false;
             } else if sound {
-                let emitted = read(toolchain, &members(module), &wrapped[index], &own)?.answers;
-                module.iter().zip(emitted).for_each(|(&i, own)| answers[i] = Some(Ok(own.and_then(Result::ok))));
+                for (&i, answer) in module.iter().zip(read(toolchain, &members(module), &wrapped[index], &own)?.answers)
+                {
+                    attempt.suspects.extend(answer.is_none().then_some(i));
+                    attempt.answers[i] = answer;
+                }
             }
         }
-        Ok(Attempt { answers, failure: None, suspects: Vec::new(), fresh: output.fresh })
+        Ok(attempt)
     }
 }
 
@@ -95,5 +113,5 @@ fn as_if_alone(said: &str, files: Vec<Option<ByteBuf>>) -> (Output, bool) {
         true => stderr.contains(UNSERIALIZED) || (stderr.contains("LLVM ERROR:") && !stderr.contains("out of memory")),
         false => files.iter().all(Option::is_some),
     };
-    (Output { ending: Ending::Exited(failed.into()), stdout: String::new(), stderr, files, fresh: false }, orderly)
+    (Output { files, ..Output::of_chunk(stderr, failed) }, orderly)
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     Unit,
-    batch::{self, Joined},
-    mlir, pattern, ptx,
+    joined::{self, Joined},
+    pattern, ptx,
 };
 use nvconform_isa::{Layer, Source};
 
@@ -14,7 +14,7 @@ const MOST_THREADS: u32 = 128;
 pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Source> + Clone) -> Joined {
     let sources = sources.filter(|source| source.layer == Layer::Mlir);
     let names = sources.clone().enumerate().flat_map(|(i, source)| match source.whole {
-        false => vec![batch::name(i)],
+        false => vec![joined::name(i)],
         true => defined_functions(&source.text()),
     });
     let size = format!("workgroup_size = [{MOST_THREADS} : index, 1 : index, 1 : index]");
@@ -32,7 +32,7 @@ pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Sourc
         unit.version.0,
         names.enumerate().map(export).collect::<String>(),
     );
-    mlir::join(sources, &before, "}}}\n")
+    joined::join(sources, &before, "}}}\n")
 }
 
 /// The serializer crashes on a defined function that has no export.

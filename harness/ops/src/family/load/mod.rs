@@ -223,7 +223,7 @@ impl Form for Load {
     fn build(&self, b: &mut Builder) {
         let barrier = b.mbarrier();
         b.receive(barrier, |b, wait| {
-            let (tensor, destination) = (self.copy.operands(b, 0), b.shared());
+            let (tensor, destination) = (self.copy.operands(b), b.shared());
             let op = self.op(b, &tensor, Receiver { destination, barrier });
             b.acquire_map(tensor.map);
             // With a peer, this block's barrier does not tell when the whole copy is over.

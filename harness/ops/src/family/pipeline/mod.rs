@@ -137,7 +137,7 @@ impl Form for Pipeline {
     fn build(&self, b: &mut Builder) {
         let barrier = self.load.map(|_| b.mbarrier());
         b.stage();
-        let (out, source_map) = (self.store.copy().operands(b, 0), b.map(1));
+        let (out, source_map) = (self.store.copy().operands(b), b.map(1));
         b.leader(|b| {
             if self.edit {
                 let map = b.in_space(out.map, Space::Global);
@@ -154,7 +154,7 @@ impl Form for Pipeline {
     }
 
     fn data(&self, s: &mut Setup) {
-        let elements = if self.reduction.is_some() { self.store.elements() } else { &Element::ALL[..13] };
+        let elements = if self.reduction.is_some() { self.store.elements() } else { Element::WHOLE_BYTES };
         // A swizzle that only one direction has would not serve both.
         let swizzle = s.draw.pick("swizzle", 1, &Swizzle::ALL[..4], |_| true);
         let wishes = Wishes {

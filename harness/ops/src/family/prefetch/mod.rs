@@ -61,7 +61,7 @@ impl Prefetch {
     }
 
     fn of_tensor(&self, b: &mut Builder) -> Op {
-        let (copy, tensor, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.operands(b, 0), self.copy.mode_words());
+        let (copy, tensor, [ptx_mode, mlir_mode, _]) = (self.copy, self.copy.operands(b), self.copy.mode_words());
         b.acquire_map(tensor.map);
         let mlir = MlirOp::segmented(
             "nvvm.cp.async.bulk.tensor.prefetch",

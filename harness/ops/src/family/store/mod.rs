@@ -197,7 +197,7 @@ impl Form for Store {
     fn build(&self, b: &mut Builder) {
         b.stage();
         b.leader(|b| {
-            let (tensor, shared, predicate) = (self.copy.operands(b, 0), b.shared(), b.predicate(self.predicate));
+            let (tensor, shared, predicate) = (self.copy.operands(b), b.shared(), b.predicate(self.predicate));
             let op = self.op(&tensor, b.operand("source", shared), predicate);
             b.acquire_map(tensor.map);
             let beside = Beside { source: Some(shared), destination: Some(b.global("touched", Space::Global)) };

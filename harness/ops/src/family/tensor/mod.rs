@@ -177,8 +177,7 @@ impl TensorCopy {
         }
     }
 
-    /// The operands, with tensor map number `map`.
-    pub fn operands(&self, b: &mut Builder, map: usize) -> TensorOperands {
+    pub fn operands(&self, b: &mut Builder) -> TensorOperands {
         let is = |flaw| usize::from(self.flaw == Some(flaw));
         let sized = self.carried() == Override::Sizes;
         let coordinates = self.mode.coordinates(self.rank) + is(Flaw::CoordinateMore) - is(Flaw::CoordinateLess);
@@ -188,7 +187,7 @@ impl TensorCopy {
         let upper = (strides > 0 && is(Flaw::NoUpperStride) == 0) || is(Flaw::StrayUpperStride) == 1;
         let origin = i64::from(self.overrides != Override::Sizes);
         let wide_offsets = self.mode == Mode::Im2col && self.rank == 3;
-        let map = b.map(map);
+        let map = b.map(0);
         TensorOperands {
             map: b.operand("map", map),
             address: (self.carried() != Override::None).then(|| {

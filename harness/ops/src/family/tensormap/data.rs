@@ -13,14 +13,18 @@ use nvconform_isa::{
 impl Replace {
     fn wishes(&self) -> Wishes {
         let value = self.value as usize;
-        let whole_bytes = Wishes { elements: &Element::ALL[..13], interleave: Some(Interleave::None), ..Wishes::ANY };
+        let whole_bytes = Wishes { elements: Element::WHOLE_BYTES, interleave: Some(Interleave::None), ..Wishes::ANY };
         let swizzle = |fields| Swizzle::ALL.iter().copied().find(|swizzle| swizzle.fields() == fields);
         match self.field {
             MapField::Element => Wishes { elements: &Element::ALL[value..=value], ..whole_bytes },
             MapField::Interleave => Wishes { interleave: Some(Interleave::ALL[value]), ..whole_bytes },
             MapField::SwizzleMode => Wishes { swizzle: swizzle((self.value, 0)), ..whole_bytes },
             MapField::SwizzleAtomicity => Wishes { swizzle: swizzle((3, self.value)), ..whole_bytes },
-            MapField::Fill => Wishes { elements: &Element::ALL[6..13], nan_fill: Some(value == 1), ..whole_bytes },
+            MapField::Fill => Wishes {
+                elements: &Element::WHOLE_BYTES[Element::F16 as usize..],
+                nan_fill: Some(value == 1),
+                ..whole_bytes
+            },
             // A constant width of 16 elements must fit every type.
             MapField::BoxDim => Wishes { swizzle: Some(Swizzle::None), ..whole_bytes },
             _ => whole_bytes,

@@ -202,7 +202,10 @@ impl Form for Replace {
         let needs = [
             (true, Feature::Replace),
             (self.field == MapField::SwizzleAtomicity, Feature::ReplaceAtomicity),
-            (self.field == MapField::Element && self.value >= 13, Feature::ReplaceSubByte),
+            (
+                self.field == MapField::Element && self.value as usize >= Element::WHOLE_BYTES.len(),
+                Feature::ReplaceSubByte,
+            ),
             (self.field == MapField::SwizzleMode && self.value == 4, Feature::ReplaceSwizzle96),
         ];
         let broken = self.flaw.map(|flaw| match flaw {
@@ -236,7 +239,7 @@ impl Form for Replace {
             let store = Store::tile(self.rank(), None);
             b.stage();
             return b.leader(|b| {
-                let (tensor, source) = (b.with_loaded_operands(|b| store.copy().operands(b, 0)), b.shared());
+                let (tensor, source) = (b.with_loaded_operands(|b| store.copy().operands(b)), b.shared());
                 b.acquire_map(map);
                 b.scaffold(store.op(&tensor, source, None));
                 b.finish_stores();
@@ -244,7 +247,7 @@ impl Form for Replace {
         }
         let (load, barrier) = (Load::tile(self.rank()), b.mbarrier());
         b.receive(barrier, |b, _| {
-            let (tensor, destination) = (b.with_loaded_operands(|b| load.copy().operands(b, 0)), b.shared());
+            let (tensor, destination) = (b.with_loaded_operands(|b| load.copy().operands(b)), b.shared());
             b.acquire_map(map);
             let op = load.op(b, &tensor, Receiver { destination, barrier });
             b.scaffold(op);

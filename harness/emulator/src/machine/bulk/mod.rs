@@ -3,6 +3,8 @@
 //! Nothing moves at issue. A store reads its source at the wait that promises so, and writes at the full wait or
 //! at exit; a load lands when a thread waits on its barrier. Touching those bytes in between is a race.
 
+mod completion;
+
 use super::{
     Machine, Threads, lanes_of,
     memory::{as_shared, shared_place},
@@ -24,8 +26,9 @@ enum Completion {
 #[derive(Debug)]
 pub struct InFlight {
     thread: Threads,
-    /// For a copy between blocks, its rows are the places of the source.
     transfer: Transfer,
+    /// For a copy between blocks, the place of the source.
+    source: Option<u64>,
     /// The places of the box in shared memory.
     shared: Range<u64>,
     reduction: Option<Reduction>,
@@ -148,7 +151,8 @@ impl Machine {
             };
             let start = shared_place(receiver, address);
             let (shared, reduction) = (start..start + length, bulk.reduction);
-            let copy = InFlight { thread, transfer, shared, reduction, byte_mask, completion, read: None };
+            let source = (bulk.flow == Flow::Across).then_some(far);
+            let copy = InFlight { thread, transfer, source, shared, reduction, byte_mask, completion, read: None };
             self.proxies.check_copy(thread, |range| copy.touches(range, false))?;
             Fault::undefined_if(
                 self.in_flight.iter().any(|other| copy.races_with(other)),
@@ -182,84 +186,6 @@ impl Machine {
     pub(super) fn check_in_flight(&self, range: &Range<u64>, write: bool) -> Result<(), Fault> {
         let racing = self.in_flight.iter().any(|copy| copy.touches(range, !write));
         Fault::undefined_if(racing, "a plain access races with a copy that was not waited for")
-    }
-
-    pub(super) fn commit(&mut self, threads: Threads) {
-        for copy in self
-            .in_flight
-            .iter_mut()
-            .filter(|copy| copy.thread.warp == threads.warp && copy.thread.lanes & threads.lanes != 0)
-        {
-            if let Completion::Group(age) = &mut copy.completion {
-                *age = Some(age.map_or(0, |age| age + 1));
-            }
-        }
-    }
-
-    pub(super) fn wait_group(&mut self, threads: Threads, newest: u64, read_only: bool) -> Result<(), Fault> {
-        let mut index = 0;
-        while let Some(copy) = self.in_flight.get_mut(index) {
-            let own = copy.thread.warp == threads.warp && copy.thread.lanes & threads.lanes != 0;
-            let due = own && matches!(copy.completion, Completion::Group(Some(age)) if age >= newest);
-            if due && copy.read.is_none() {
-                let (block, base) = copy.place();
-                let (shared, mut written) = (&self.shared[block], Ok(()));
-                // Only if the footprint has unwritten bytes is it worth asking whether the copy reads them.
-                if shared.check_written(shared.range(base, copy.transfer.footprint() as usize)?).is_err() {
-                    copy.transfer.for_each_piece(base, |piece| written = written.and(shared.check_written(piece)));
-                }
-                written?;
-                copy.read = read_only.then(|| shared.bytes.clone());
-            }
-            if due && !read_only {
-                let copy = self.in_flight.remove(index);
-                self.write_out(copy)?;
-            } else {
-                index += 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn write_out(&mut self, copy: InFlight) -> Result<(), Fault> {
-        let (block, base) = copy.place();
-        let shared = copy.read.as_ref().unwrap_or(&self.shared[block].bytes);
-        copy.transfer.store((shared, base), &mut self.global, copy.reduction, copy.byte_mask, &mut self.assumed)
-    }
-
-    pub(super) fn finish_copies(&mut self) -> Result<(), Fault> {
-        while !self.in_flight.is_empty() {
-            let copy = self.in_flight.remove(0);
-            Fault::undefined_if(copy.read.is_none(), "the kernel exits while a copy still needs its shared memory")?;
-            self.write_out(copy)?;
-        }
-        Ok(())
-    }
-
-    /// Lands every copy that signals this barrier. Their bytes count at once, so too low a count is a deadlock too.
-    pub(super) fn deliver(&mut self, barrier: u64) -> Result<(), Fault> {
-        let mut total = 0;
-        while let Some(index) = self.in_flight.iter().position(|copy| copy.completion == Completion::Barrier(barrier)) {
-            let copy = self.in_flight.remove(index);
-            let ((block, base), InFlight { transfer, reduction, thread, .. }) = (copy.place(), copy);
-            match transfer.rows[..] {
-                [Some(source)] if as_shared(source).is_some() => {
-                    let bytes = self.generic(thread, source, transfer.bytes() as usize, false)?.to_vec();
-                    let shared = &mut self.shared[block];
-                    let range = shared.range(base, bytes.len())?;
-                    if let Some(reduction) = reduction {
-                        shared.check_written(range.clone())?;
-                        reduction.combine(transfer.element, &mut shared.bytes[range], &bytes, &mut self.assumed);
-                    } else {
-                        shared.bytes[range].copy_from_slice(&bytes);
-                    }
-                }
-                _ => transfer.load(&mut self.global, &mut self.shared[block].bytes, base, &mut self.assumed)?,
-            }
-            transfer.for_each_piece(base, |piece| self.shared[block].mark_written(piece));
-            total += i64::from(transfer.bytes());
-        }
-        if total == 0 { Ok(()) } else { self.mbarriers.at(barrier)?.add_bytes(-total) }
     }
 }
 

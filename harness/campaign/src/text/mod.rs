@@ -3,6 +3,11 @@
 //! Only what needs no semantics is judged: no stage may die, what a verifier passes must translate to valid IR, and
 //! what the back end emits ptxas must accept. Any refusal counts as right, unless later stages contradict it.
 
+mod minimise;
+mod syntax;
+
+pub use syntax::{chunks, items, op_on};
+
 use crate::{
     Bench, Campaign, Case, Kind, Signature, Verdict, legality,
     results::{Evidence, Finding},
@@ -10,11 +15,8 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
-use nvconform_toolchain::{Depth, Failure, How, Missing, Unit, pattern};
+use nvconform_toolchain::{Depth, Failure, How, Unit, pattern};
 use serde::{Deserialize, Serialize};
-
-/// Each round of minimising compiles the function once for each of its ops, so a longer one is left as it is.
-const MOST_OPS: usize = 256;
 
 /// How far apart in memory a swept op's operands lie.
 pub const SLOT_BYTES: usize = 1024;
@@ -82,6 +84,13 @@ pub struct TextJudged {
     pub ir: Option<String>,
     pub ptx: Option<String>,
     pub fresh: bool,
+}
+
+impl TextJudged {
+    /// With nothing that a tool made.
+    pub fn new(unit: Unit, verdict: Verdict) -> TextJudged {
+        TextJudged { verdict, unit, ir: None, ptx: None, fresh: false }
+    }
 }
 
 pub fn misprinted(how: String) -> Verdict {
@@ -217,8 +226,7 @@ impl Bench<'_> {
             .filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
         self.toolchain.learn_targets(usable.map(|unit| (unit.target, unit.version)))?;
         let obstacle = |unit: &Unit| match self.toolchain.lacks_for(unit).filter(|_| compiles(unit)) {
-            Some(Missing::Unsupported(reason)) => Some(Verdict::Unsupported(reason.into())),
-            Some(Missing::NotInstalled(reason)) => Some(Verdict::NotRun(reason.into())),
+            Some(missing) => Some(missing.into()),
             None if compiles(unit) && !self.toolchain.has_target(unit.target, unit.version) => {
                 Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
             }
@@ -231,16 +239,10 @@ impl Bench<'_> {
             self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
 
         let mut one = |(expect, unit): &(Expectation, Unit)| {
-            let mut judged = TextJudged {
-                verdict: Verdict::Pass(Stage::Ptxas),
-                unit: unit.clone(),
-                ir: None,
-                ptx: None,
-                fresh: false,
-            };
             if let Some(verdict) = obstacle(unit) {
-                return Ok(TextJudged { verdict, ..judged });
+                return Ok(TextJudged::new(unit.clone(), verdict));
             }
+            let mut judged = TextJudged::new(unit.clone(), Verdict::Pass(Stage::Ptxas));
             let (failure, misprint) = if compiles(unit) {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 (judged.ir, judged.ptx, judged.fresh) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
@@ -272,72 +274,6 @@ impl Bench<'_> {
             Finding { count: 1, ..Finding::new(signature, &self.toolchain.name, Case::Text(case.clone()), evidence) };
         self.add_recipe(&mut finding, &judged.unit).map(|()| finding)
     }
-
-    /// Drops the NVVM ops that the failure does not need, and blames the first that is left.
-    pub(crate) fn minimise_text(&self, mut case: TextCase, mut judged: TextJudged) -> Result<Finding> {
-        let symptom = judged.verdict.failure().expect("only failures are minimised").symptom.clone();
-        // An expected error may belong to any of the ops, so none can go.
-        while case.expect == Expectation::Nothing {
-            let lines: Vec<&str> = case.body.split_inclusive('\n').collect();
-            let ops: Vec<usize> = (0..lines.len()).filter(|&i| op_on(lines[i]).is_some()).collect();
-            let without = |gone: &dyn Fn(usize) -> bool| TextCase {
-                body: lines
-                    .iter()
-                    .enumerate()
-                    .filter(|&(i, _)| !(ops.contains(&i) && gone(i)))
-                    .map(|(_, line)| *line)
-                    .collect(),
-                ..case.clone()
-            };
-            // Keeping one op is the usual answer, and the best; dropping one is the fallback.
-            let (alone, dropped) =
-                (ops.iter().map(|&op| without(&|i| i != op)), ops.iter().map(|&op| without(&|i| i == op)));
-            let candidates: Vec<_> =
-                if (2..=MOST_OPS).contains(&ops.len()) { alone.chain(dropped).collect() } else { break };
-            let answers = self.judge_texts(&candidates)?;
-            let same = |(_, judged): &(TextCase, TextJudged)| {
-                judged.verdict.failure().is_some_and(|fail| fail.symptom == symptom)
-            };
-            let Some(smaller) = candidates.into_iter().zip(answers).find(same) else { break };
-            (case, judged) = smaller;
-        }
-        let named = |line: &&str| op_on(line).is_some_and(|op| !op.contains("read.ptx.sreg"));
-        case.op = case.body.lines().find(named).and_then(op_on).map_or(case.op.clone(), String::from);
-        self.describe_text(
-            Signature {
-                kind: symptom.kind,
-                stage: symptom.stage,
-                op: case.op.clone(),
-                rule: symptom.rule,
-                dimensions: String::new(),
-            },
-            &case,
-            &judged,
-        )
-    }
-}
-
-/// Cuts at the commas that no bracket encloses, up to the end or to the bracket that closes the list.
-pub fn items(list: &str) -> Vec<&str> {
-    let (mut depth, mut start, mut parts) = (0, 0, Vec::new());
-    for (at, c) in list.char_indices().chain([(list.len(), ')')]) {
-        depth += i32::from("([{<".contains(c)) - i32::from(")]}>".contains(c));
-        if depth < 0 || (depth == 0 && c == ',') {
-            parts.extend(Some(list[start..at].trim()).filter(|part| !part.is_empty()));
-            start = at + 1;
-        }
-        if depth < 0 {
-            break;
-        }
-    }
-    parts
-}
-
-/// The NVVM op or intrinsic that a line of MLIR or IR uses.
-pub fn op_on(line: &str) -> Option<&str> {
-    let name = pattern!(r#"(?:@|intrin = "|call_intrinsic ")(llvm\.nvvm\.[\w.]+)|^\s*(?:%.* = )?"?(nvvm\.[\w.]+)"#)
-        .captures(line)?;
-    Some(name.get(1).or(name.get(2))?.as_str())
 }
 
 impl Campaign {

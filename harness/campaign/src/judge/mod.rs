@@ -3,14 +3,15 @@
 //! Kernels that differ only in their way through the compilers form a group, which shares one program, one
 //! reference and one run of that reference for each data set. Groups go in waves, large enough for full batches.
 
-use crate::{
-    Bench, Kind, Verdict, legality,
-    meaning::{Checker, Reference, parse_compiled},
-};
+mod doubt;
+mod emulate;
+
+use crate::{Bench, Verdict, legality, meaning::Checker};
 use anyhow::Result;
+use emulate::emulate;
 use nvconform_isa::{Assumptions, Stage};
-use nvconform_ops::{Class, Data, Entropy, Generator, Kernel, Program, Route};
-use nvconform_toolchain::{Compiled, Depth, Failure, How, Missing, Unit};
+use nvconform_ops::{Class, Data, Generator, Kernel, Program, Route};
+use nvconform_toolchain::{Compiled, Depth, Failure, Unit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::{
@@ -21,9 +22,6 @@ use std::{
 /// The kernels of a wave, where one that is expected to fail counts double: it may need a process of its own.
 const WAVE_WEIGHT: usize = 2048;
 const DOOMED_WEIGHT: usize = 2;
-
-/// A twin guards the semantics and not a compiler, so a few data sets for each kernel add up to plenty.
-const TWIN_DATA_SETS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -86,6 +84,13 @@ pub struct Judged {
     pub reference: Arc<str>,
 }
 
+impl Judged {
+    /// With nothing that a tool made.
+    pub(crate) fn new(kernel: Kernel, verdict: Verdict) -> Judged {
+        Judged { kernel, verdict, work: Work::default(), unit: None, ir: None, ptx: None, reference: "".into() }
+    }
+}
+
 struct Group<'t> {
     key: Kernel,
     class: Class,
@@ -114,19 +119,18 @@ fn is_doomed(class: &Class) -> bool {
     matches!(class, Class::WrongTarget(_) | Class::IllFormed(_))
 }
 
-/// The order that makes the best waves. Kernels that should compile share modules, so they go by target. The others
-/// have a module each, so they go by form: one source then meets all its targets in one wave.
+/// The order that makes the best waves. Kernels that should compile come first, in case time runs out. They share
+/// modules, so they go by target. The others have a module each, so they go by form: one source then meets all its
+/// targets in one wave.
 pub fn wave_order(kernel: &Kernel) -> impl Ord + Send + use<> {
     let key = kernel.reference_key();
-    ((!is_doomed(&key.class())).then_some((key.target(), key.version())), key)
+    let doomed = is_doomed(&key.class());
+    (doomed, (!doomed).then_some((key.target(), key.version())), key)
 }
 
 impl Bench<'_> {
     fn missing(&self, kernel: &Kernel) -> Option<Verdict> {
-        Some(match self.toolchain.lacks(kernel.route().layer(), kernel.optimised(), kernel.short_pointers())? {
-            Missing::Unsupported(reason) => Verdict::Unsupported(reason.into()),
-            Missing::NotInstalled(reason) => Verdict::NotRun(reason.into()),
-        })
+        self.toolchain.lacks(kernel.route().layer(), kernel.optimised(), kernel.short_pointers()).map(Verdict::from)
     }
 
     /// One verdict for each trial, in order.
@@ -142,7 +146,7 @@ impl Bench<'_> {
     }
 
     /// Hands each wave's verdicts to `sink`, with their trials' indices. A wave starts only if `go_on` says so.
-    pub fn judge_waves(
+    pub(crate) fn judge_waves(
         &self,
         trials: &[Trial],
         sampling: Sampling,
@@ -240,18 +244,7 @@ impl Bench<'_> {
                     Ok((unit, limit)) => (Verdict::Pass(Stage::MlirVerify), Some(unit), limit),
                     Err(verdict) => (verdict, None, None),
                 };
-                (
-                    Judged {
-                        kernel: trial.kernel,
-                        verdict,
-                        work: Work::default(),
-                        unit,
-                        ir: None,
-                        ptx: None,
-                        reference: reference.clone(),
-                    },
-                    limit,
-                )
+                (Judged { unit, reference: reference.clone(), ..Judged::new(trial.kernel, verdict) }, limit)
             };
             group.trials.iter().map(one).unzip()
         };
@@ -288,155 +281,4 @@ impl Bench<'_> {
             .zip(judged.into_iter().flatten())
             .collect())
     }
-
-    /// An op is blamed for a kernel that does not build only if it fails alone, or the kernel builds without it.
-    /// Scaffolding that is refused gets a second try as inline PTX.
-    fn check_controls(&self, groups: &[Group], judged: &mut [Vec<Judged>]) -> Result<()> {
-        let mut doubted = Vec::new();
-        for (group, judged) in groups.iter().zip(judged).filter(|(group, _)| group.key.runs()) {
-            for judged in judged
-                .iter_mut()
-                .filter(|judged| judged.verdict.failure().is_some_and(|fail| fail.symptom.kind != Kind::WrongCode))
-            {
-                let bare = judged.kernel.with("around", "bare").map(|bare| bare.program());
-                let pair = [Some(group.key.control()), bare]
-                    .map(|program| Some(self.prepare(&judged.kernel, &program?, false).ok()?.0));
-                if let [Some(control), Some(bare)] = pair {
-                    doubted.push((judged, Unit { round_trip: false, ..control }, Unit { doomed: true, ..bare }));
-                }
-            }
-        }
-        let controls = self.build(&doubted.iter().map(|(_, control, _)| control.clone()).collect::<Vec<_>>())?;
-        let doubted: Vec<_> = doubted
-            .into_iter()
-            .zip(controls)
-            .filter_map(|((judged, _, bare), (_, failure))| Some((judged, bare, failure?)))
-            .collect();
-        let alone = self.build(&doubted.iter().map(|(_, bare, _)| bare.clone()).collect::<Vec<_>>())?;
-        let innocent = doubted.into_iter().zip(alone).filter(|(_, (_, alone))| alone.is_none());
-        let (mut retried, mut units) = (Vec::new(), Vec::new());
-        for ((judged, _, failure), _) in innocent {
-            let gist = legality::gist(&failure.message);
-            judged.verdict =
-                Verdict::Inconclusive(format!("the code around the op fails at {}: {gist}", failure.stage));
-            let inline = self.prepare(&judged.kernel, &judged.kernel.program().with_inline_scaffolding(), false);
-            if let (Ok((unit, _)), How::Refused) = (inline, failure.how) {
-                retried.push(judged);
-                units.push(unit);
-            }
-        }
-        for ((judged, (compiled, failure)), unit) in retried.into_iter().zip(self.build(&units)?).zip(units) {
-            if failure.is_none() {
-                (judged.verdict, judged.unit) = (Verdict::Pass(Stage::Ptxas), Some(unit));
-                (judged.ir, judged.ptx) = (compiled.ir, compiled.ptx.ok());
-            }
-        }
-        Ok(())
-    }
-
-    /// Our rules must agree with ptxas on the reference. Where they do not, the odd one out is us.
-    fn check_rules(&self, groups: &[Group], judged: &mut [Vec<Judged>]) -> Result<()> {
-        let ruled =
-            groups.iter().zip(judged).filter(|(group, _)| matches!(group.class, Class::Valid | Class::WrongTarget(_)));
-        let mut ruled: Vec<_> = ruled.map(|(group, judged)| (group, judged, None)).collect();
-        for depth in [Depth::Parse, Depth::Assemble] {
-            // Where ptxas took a compiler's PTX for the form, it has already said that the form is legal.
-            let settled = |judged: &[Judged]| {
-                judged.iter().any(|judged| matches!(judged.verdict, Verdict::Pass(_)))
-                    && judged.iter().all(|judged| judged.verdict.failure().is_none())
-            };
-            let mut open: Vec<_> = ruled
-                .iter_mut()
-                .filter(|(_, judged, refusal)| refusal.is_none() && (depth == Depth::Parse || !settled(judged)))
-                .collect();
-            let answers = self
-                .ptxas
-                .assemble(&open.iter().map(|(_, judged, _)| &*judged[0].reference).collect::<Vec<_>>(), depth)?;
-            open.iter_mut().zip(answers).for_each(|((_, _, refusal), answer)| *refusal = answer.err());
-        }
-        for (group, judged, refusal) in ruled {
-            let verdict = match (refusal, group.class == Class::Valid) {
-                (Some(failure), _) if let Some(verdict) = legality::death(&failure) => verdict,
-                (Some(_), _) if !self.ptxas.knows(group.key.target(), group.key.version())? => {
-                    Verdict::NotRun("ptxas lacks the chip or the PTX version".into())
-                }
-                (Some(failure), true) => Verdict::Inconclusive(format!(
-                    "our rules allow a form that ptxas refuses: {}",
-                    legality::gist(&failure.message)
-                )),
-                (None, false) => Verdict::Inconclusive("our rules forbid a form that ptxas accepts".into()),
-                _ => continue,
-            };
-            judged.iter_mut().for_each(|judged| judged.verdict = verdict.clone());
-        }
-        Ok(())
-    }
-}
-
-/// Runs the meaning oracle on the group's kernels that are legal so far. Equal PTX runs once.
-fn emulate(checker: &mut Checker, group: &Group, judged: &mut [Judged], sampling: Sampling) {
-    let legal: Vec<usize> = (0..judged.len()).filter(|&i| matches!(judged[i].verdict, Verdict::Pass(_))).collect();
-    let first_equal = |&i: &usize| legal.iter().copied().find(|&j| judged[j].ptx == judged[i].ptx).unwrap_or(i);
-    let originals: Vec<usize> = legal.iter().map(first_equal).collect();
-    let mut running = Vec::new();
-    for (&i, _) in legal.iter().zip(&originals).filter(|(i, original)| i == original) {
-        match parse_compiled(judged[i].ptx.as_deref().unwrap_or_default()) {
-            Ok(program) => running.push((i, program)),
-            Err(verdict) => judged[i].verdict = verdict,
-        }
-    }
-    if !running.is_empty() {
-        let ending = execute(checker, group, judged, &mut running, sampling)
-            .map_or_else(|verdict| verdict, |()| Verdict::Pass(Stage::Emulator));
-        running.iter().for_each(|&(i, _)| judged[i].verdict = ending.clone());
-    }
-    legal.into_iter().zip(originals).for_each(|(i, original)| judged[i].verdict = judged[original].verdict.clone());
-}
-
-/// A program that fails gets its verdict and leaves `running`. An error is the verdict of all that are left.
-fn execute(
-    checker: &mut Checker,
-    group: &Group,
-    judged: &mut [Judged],
-    running: &mut Vec<(usize, nvconform_emulator::Program)>,
-    sampling: Sampling,
-) -> Result<(), Verdict> {
-    let (kernel, interface) = (group.key, &group.program.interface);
-    let (reference, generator) =
-        (Reference::parse(judged[0].reference.to_string())?, kernel.generator(interface.clone()));
-    let twin = kernel.twin(interface).map(|(program, generator, target, version)| {
-        Ok((Reference::parse(program.reference(target, version))?.program, generator.limited_to(kernel.target())))
-    });
-    let twin = twin.transpose()?;
-    let sampled: Vec<_> = sampling.entropy(&kernel).take(sampling.scale * kernel.data_sets()).collect();
-    let stored = group.trials[0].1.data.iter().map(Entropy::Stored);
-    for (set, entropy) in stored.chain(sampled.iter().map(|bytes| Entropy::Bytes(bytes))).enumerate() {
-        let launch = generator.launch(entropy);
-        checker.expect(&reference.program, &launch)?;
-        if let (Some((twin, generator)), Some(&(first, _)), true) = (&twin, running.first(), set < TWIN_DATA_SETS) {
-            if !checker.agrees(twin, &generator.launch(entropy)) {
-                return Err(Verdict::Inconclusive(
-                    "the emulator disagrees with itself: the op's twin leaves other memory".into(),
-                ));
-            }
-            judged[first].work.twins += 1;
-        }
-        let changing = u64::from(checker.changes_memory());
-        running.retain(|(i, program)| {
-            let result = checker.compare(&reference, program, &launch);
-            let work = &mut judged[*i].work;
-            (work.executions, work.changing) = (work.executions + 1, work.changing + changing);
-            work.assumed.extend(checker.expected.assumed);
-            let Err(mut verdict) = result else { return true };
-            if let Verdict::Fail(fail) = &mut verdict {
-                fail.data = Some(generator.record(entropy).data());
-            }
-            judged[*i].verdict = verdict;
-            false
-        });
-        if running.is_empty() {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -1,87 +1,34 @@
 //! What the fuzz targets call, and the seeded tests too.
-//!
-//! An input is one byte for the family, one for each dimension, and two for each choice of data. Every input of any
-//! length is a case, and changing a byte changes one thing about it.
+
+mod input;
+mod readers;
+
+pub use input::{INPUT_BYTES, compile_case, execute_case};
+pub use readers::parse;
 
 use crate::{
-    Campaign, Case, CaseFile, Checker, Judged, Known, Lab, RunOptions, Sampling, Trial, Verdict,
-    hardware::{self, Bundle, Recording},
+    Campaign, Checker, Judged, Known, Lab, RunOptions, Sampling, Trial, Verdict,
+    hardware::{self, Bundle},
     judge::stable_hash,
     meaning::{Reference, parse_compiled},
     results::{Finding, Results},
 };
 use anyhow::{Context, Result};
-use arbitrary::Unstructured;
+use input::{pool, pool_index, split};
 use nvconform_device::Executor;
-use nvconform_emulator::{Machine, Program, Run};
+use nvconform_emulator::Program;
 use nvconform_isa::Stage;
-use nvconform_ops::{Entropy, Generator, Kernel, Query, Route};
+use nvconform_ops::{Entropy, Generator, Kernel};
 use nvconform_toolchain::{Home, Limits, Runner};
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::{LazyLock, Mutex},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
-const KERNEL_BYTES: usize = 21;
-
-/// The length past which an input's bytes go unread.
-pub const INPUT_BYTES: usize = KERNEL_BYTES + Generator::ENTROPY_BYTES;
-
 /// Results are written this often, and at each new finding.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
-
-/// Kernels that `execute` keeps ready for each family.
-const POOL_PER_FAMILY: usize = 48;
-
-fn split(input: &[u8]) -> (&[u8], &[u8]) {
-    input.split_at(input.len().min(KERNEL_BYTES))
-}
-
-/// The case that the `compile` target makes of an input.
-pub fn compile_case(input: &[u8]) -> Option<Trial> {
-    static QUERIES: LazyLock<Vec<Query>> = LazyLock::new(Query::everything);
-    let ((head, data), queries) = (split(input), &*QUERIES);
-    let mut head = Unstructured::new(head);
-    let kernel = queries[usize::from(head.arbitrary::<u8>().ok()?) % queries.len()].arbitrary(&mut head)?;
-    Some(with_data(kernel, data))
-}
-
-fn with_data(kernel: Kernel, bytes: &[u8]) -> Trial {
-    Trial {
-        kernel,
-        data: kernel.runs().then(|| kernel.generator(kernel.program().interface).record(Entropy::Bytes(bytes)).data()),
-    }
-}
-
-/// The kernels of `execute`: the same for every toolchain, so that an input means the same everywhere.
-fn pool() -> &'static [Kernel] {
-    static POOL: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
-        let of_family = |query: Query| {
-            let usual = |kernel: &Kernel| {
-                kernel.runs()
-                    && !kernel.short_pointers()
-                    && kernel.route() != Route::Legacy
-                    && kernel.essentials().iter().all(|(axis, _)| *axis != "target")
-            };
-            let mut kernels: Vec<_> = query.plan(0).into_iter().filter(usual).collect();
-            kernels.sort_by_cached_key(|kernel| stable_hash(&kernel.to_string()));
-            kernels.into_iter().take(POOL_PER_FAMILY)
-        };
-        Query::everything().into_iter().flat_map(of_family).collect()
-    });
-    &POOL
-}
-
-fn pool_index(input: &[u8]) -> usize {
-    usize::from(Unstructured::new(input).arbitrary::<u16>().unwrap_or(0)) % pool().len()
-}
-
-/// The case that the `execute` target makes of an input.
-pub fn execute_case(input: &[u8]) -> Trial {
-    with_data(pool()[pool_index(input)], split(input).1)
-}
 
 /// A kernel of the pool, compiled.
 struct Ready {
@@ -207,15 +154,7 @@ impl Fuzzer {
             assumed: checker.expected.assumed,
             ..Default::default()
         };
-        let mut brief = Judged {
-            kernel: judged.kernel,
-            verdict,
-            work,
-            unit: None,
-            ir: None,
-            ptx: None,
-            reference: judged.reference.clone(),
-        };
+        let mut brief = Judged { work, reference: judged.reference.clone(), ..Judged::new(judged.kernel, verdict) };
         if let (Some(gpu), Verdict::Pass(_)) = (&self.gpu, &brief.verdict) {
             let bench = self.lab.benches().next().context("there is no toolchain")?;
             brief.ptx = judged.ptx.clone();
@@ -258,35 +197,5 @@ impl Fuzzer {
 
     pub fn out(&self) -> &Path {
         self.campaign.out()
-    }
-}
-
-/// Gives the bytes to every reader, and runs whatever parses as PTX. None of that may panic or hang.
-pub fn parse(input: &[u8]) {
-    // The checksum would stop every mutation, so the bytes also go in as a frame's contents.
-    let framed = |what: &str| {
-        [format!("nvconform {what} 1\n").into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat()
-    };
-    _ = (
-        Bundle::parse(input),
-        Bundle::parse(&framed("bundle")),
-        Recording::parse(input),
-        Recording::parse(&framed("recording")),
-    );
-    let Ok(text) = str::from_utf8(input) else { return };
-    _ = Known::parse(text);
-    if let Ok(results) = Results::parse(text) {
-        _ = crate::Diff::between(&results, &results);
-        _ = crate::merge(vec![results], true);
-    }
-    if let Ok(file @ CaseFile { case: Case::Generated { .. }, .. }) = CaseFile::parse(text) {
-        assert!(CaseFile::parse(&file.to_toml()).is_ok(), "a case that was read does not read back");
-    }
-    if let Ok(program) = Program::parse(text) {
-        let kernel: Kernel = "tma.load:rank=2".parse().expect("the kernel exists");
-        let (launch, mut initial) =
-            (kernel.generator(kernel.program().interface).launch(Entropy::Bytes(&[])), Vec::new());
-        launch.write_initial(&mut initial);
-        Machine::default().run(&program, &launch, &initial, &mut Run::default());
     }
 }

@@ -1,0 +1,77 @@
+//! Several results into one.
+
+use crate::{
+    results::{Results, Scope},
+    tally::Tally,
+};
+use anyhow::{Result, bail, ensure};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Shards add up to the run that they split. Results of different commands or toolchains stand side by side.
+/// Unless `partial`, a missing, repeated or unfinished shard and mixed seeds are refused.
+pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
+    let mut runs = BTreeMap::<_, Vec<&Scope>>::new();
+    for scope in parts.iter().map(|part| &part.scope) {
+        runs.entry((&scope.command, &scope.queries, &scope.targets, &scope.toolchains)).or_default().push(scope);
+    }
+    let mut whole = true;
+    for scopes in runs.values() {
+        let problem = problem(scopes);
+        whole &= problem.is_none();
+        if let Some(problem) = problem.filter(|_| !partial) {
+            bail!("{problem}; --partial merges them all the same");
+        }
+    }
+    ensure!(!parts.is_empty(), "there is nothing to merge");
+    let all = |field: fn(&Scope) -> Vec<String>| {
+        parts.iter().flat_map(|part| field(&part.scope)).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+    };
+    let mut gpus: Vec<_> = parts.iter().flat_map(|part| part.scope.gpus.clone()).collect();
+    gpus.sort_by_key(|gpu| (gpu.name.clone(), gpu.driver.clone()));
+    gpus.dedup();
+    let scope = Scope {
+        command: all(|scope| scope.command.split('+').map(String::from).collect()).join("+"),
+        queries: all(|scope| scope.queries.clone()),
+        targets: all(|scope| scope.targets.clone()),
+        seed: parts[0].scope.seed,
+        shard: None,
+        complete: whole,
+        started: parts.iter().map(|part| part.scope.started).min().unwrap_or(0),
+        seconds: parts.iter().map(|part| part.scope.seconds).sum(),
+        toolchains: parts
+            .iter()
+            .flat_map(|part| part.scope.toolchains.clone())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        ptxas: all(|scope| Some(scope.ptxas.clone()).filter(|version| !version.is_empty()).into_iter().collect())
+            .join(", "),
+        gpus,
+        gpu_speed: parts.iter().find_map(|part| part.scope.gpu_speed),
+    };
+    let mut tally = Tally::default();
+    tally.scope = scope;
+    parts.into_iter().for_each(|part| tally.absorb(part));
+    Ok(tally.results())
+}
+
+/// Why these parts are not exactly one run.
+fn problem(scopes: &[&Scope]) -> Option<String> {
+    let (command, count) = (&scopes[0].command, |scope: &Scope| scope.shard.map_or(1, |shard| shard.count));
+    let having = |index: u32| scopes.iter().filter(|scope| scope.shard.map_or(1, |shard| shard.index) == index).count();
+    if let Some(other) = scopes.iter().find(|scope| scope.seed != scopes[0].seed) {
+        return Some(format!("the parts of `{command}` have the seeds {} and {}", scopes[0].seed, other.seed));
+    }
+    if scopes.iter().any(|scope| count(scope) != count(scopes[0])) {
+        return Some(format!("the parts of `{command}` are shards of different splits"));
+    }
+    let total = count(scopes[0]);
+    let odd = (1..=total).find(|&index| having(index) != 1);
+    let odd = odd.map(|index| {
+        format!(
+            "shard {index}/{total} of `{command}` is {}",
+            if having(index) == 0 { "missing" } else { "there twice" }
+        )
+    });
+    odd.or_else(|| scopes.iter().any(|scope| !scope.complete).then(|| format!("a part of `{command}` did not finish")))
+}

@@ -1,0 +1,94 @@
+//! Units on their way to PTX, and how one tool takes them a leg further.
+
+use crate::{
+    Annotation, Compiled, Failure, Runner, Unit,
+    batch::{self, Attempt, Work},
+    ir, joined,
+};
+use anyhow::Result;
+use nvconform_isa::{Layer, Source};
+use std::borrow::Cow;
+
+/// A unit on its way.
+pub struct Job<'a> {
+    pub unit: &'a Unit,
+    pub source: Cow<'a, Source>,
+    ptx: Option<Result<String, Failure>>,
+    pub ir: Option<String>,
+    pub annotations: Vec<Annotation>,
+    pub misprint: Option<String>,
+    fresh: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(unit: &'a Unit) -> Job<'a> {
+        let source = Cow::Borrowed(&unit.source);
+        Job { unit, source, ptx: None, ir: None, annotations: Vec::new(), misprint: None, fresh: false }
+    }
+
+    pub fn compiled(self) -> Compiled {
+        let Job { ptx, ir, annotations, misprint, fresh, .. } = self;
+        Compiled { ptx: ptx.expect("the last leg ends every job"), ir, annotations, misprint, fresh }
+    }
+
+    pub fn is_mlir(&self) -> bool {
+        self.source.layer == Layer::Mlir
+    }
+
+    /// What must be equal for two kernels to share a module in the back end. "Cannot select" ends a whole module, so
+    /// a kernel that is expected to fail has its own.
+    pub fn module(&self) -> Option<impl Ord + Copy + use<>> {
+        let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *self.unit;
+        (!doomed).then_some((target, version, optimise, short_pointers, self.source.layer, lower && self.is_mlir()))
+    }
+
+    pub fn finish(&mut self, Emitted { ptx, ir, annotations }: Emitted) {
+        (self.ptx, self.ir) = (Some(ptx), ir.or(self.ir.take()));
+        self.annotations.extend(annotations);
+    }
+}
+
+/// What a back end made of one kernel.
+#[derive(Clone)]
+pub struct Emitted {
+    pub ptx: Result<String, Failure>,
+    pub ir: Option<String>,
+    pub annotations: Vec<Annotation>,
+}
+
+/// One tool's part in the way to PTX.
+pub struct Leg<'s, K, T> {
+    pub work: Work,
+    /// Whether the answer depends on the unit's target and options. If not, equal sources are answered once.
+    pub targeted: bool,
+    pub applies: &'s dyn Fn(&Job) -> bool,
+    /// Equal keys share a batch.
+    pub key: &'s dyn Fn(&Job) -> Option<K>,
+    pub attempt: &'s (dyn Fn(&[&Job]) -> Result<Attempt<T>> + Sync),
+    pub keep: &'s dyn Fn(&mut Job, T),
+}
+
+impl<K: Ord, T: Clone + Send> Leg<'_, K, T> {
+    /// Runs on the jobs that are still going.
+    pub fn run(&self, runner: &Runner, jobs: &mut [Job]) -> Result<()> {
+        let going: Vec<_> = (0..jobs.len()).filter(|&i| jobs[i].ptx.is_none() && (self.applies)(&jobs[i])).collect();
+        let (firsts, sets) = batch::distinct(going.iter().map(|&i| (self.targeted.then_some(i), &jobs[i].source)));
+        let asked: Vec<_> = firsts.into_iter().map(|i| &jobs[going[i]]).collect();
+        let compatible = ir::compatible_sets(asked.iter().map(|job| &*job.source));
+        let keys =
+            asked.iter().zip(compatible).map(|(job, set)| Some(((self.key)(job).filter(|_| !job.source.whole)?, set)));
+        let attempt = self.attempt;
+        let answers =
+            runner.answer(self.work, keys, |batch| attempt(&batch.iter().map(|&i| asked[i]).collect::<Vec<_>>()))?;
+        for (i, set) in going.into_iter().zip(sets) {
+            jobs[i].fresh |= answers[set].fresh;
+            match answers[set].result.clone() {
+                Ok(value) => (self.keep)(&mut jobs[i], value),
+                Err(failure) => {
+                    jobs[i].ptx = Some(Err(Failure { message: joined::unnumbered(&failure.message), ..failure }))
+                }
+            }
+        }
+        Ok(())
+    }
+}
