@@ -3,7 +3,7 @@
 use crate::{
     arguments::{GpuUse, Options},
     progress::Bar,
-    summary::{self},
+    summary,
 };
 use anyhow::Result;
 use nvconform_campaign::{Campaign, Known, Lab, RunOptions, results::Results};

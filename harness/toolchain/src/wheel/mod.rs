@@ -146,7 +146,9 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
         return Ok(Attempt::settled(emitted, output.fresh));
     };
     if jobs.len() > 1 {
-        return Ok(Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh));
+        // After its own complaint the serializer prints the whole module, which names every kernel.
+        let cause = output.stderr.split(UNTRANSLATED).next().unwrap_or_default();
+        return Ok(Attempt::failed(jobs.len(), failure, joined.suspects(cause), output.fresh));
     }
     match stage {
         Stage::LlvmVerify => failure = failure.of_translation_if(translated),
