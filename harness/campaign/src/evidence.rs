@@ -12,6 +12,7 @@ use anyhow::Result;
 use nvconform_isa::{Layer, Stage};
 use nvconform_ops::Entropy;
 use nvconform_toolchain::Unit;
+use rayon::prelude::*;
 
 impl Finding {
     pub(crate) fn new(signature: Signature, toolchain: &str, case: Case, evidence: Evidence) -> Finding {
@@ -84,10 +85,14 @@ fn draw(judged: &Judged) -> Option<Picture> {
 }
 
 impl Bench<'_> {
-    pub(crate) fn describe(&self, minimal: &Minimal) -> Result<Finding> {
-        let mut finding = minimal.finding(&self.toolchain.name);
-        minimal.judged.unit.iter().try_for_each(|unit| self.add_recipe(&mut finding, unit))?;
-        Ok(finding)
+    pub(crate) fn describe_all(&self, minimal: &[&Minimal]) -> Result<Vec<Finding>> {
+        self.toolchain.learn_custom_forms(minimal.iter().filter_map(|own| Some(&own.judged.unit.as_ref()?.source)))?;
+        let describe = |minimal: &&Minimal| {
+            let mut finding = minimal.finding(&self.toolchain.name);
+            minimal.judged.unit.iter().try_for_each(|unit| self.add_recipe(&mut finding, unit))?;
+            Ok(finding)
+        };
+        minimal.par_iter().map(describe).collect()
     }
 
     pub(crate) fn add_recipe(&self, finding: &mut Finding, unit: &Unit) -> Result<()> {

@@ -128,11 +128,11 @@ impl Campaign {
                 }
             }
         }
-        bench
-            .toolchain
-            .learn_custom_forms(minimal.values().filter_map(|(own, _)| Some(&own.judged.unit.as_ref()?.source)))?;
-        let describe = |(_, &(ref minimal, count))| Ok(Finding { count, ..bench.describe(minimal)? });
-        minimal.par_iter().map(describe).collect::<Result<Vec<_>>>()?.into_iter().for_each(|finding| self.add(finding));
+        let findings = bench.describe_all(&minimal.values().map(|(own, _)| own).collect::<Vec<_>>())?;
+        findings
+            .into_iter()
+            .zip(minimal.values())
+            .for_each(|(finding, &(_, count))| self.add(Finding { count, ..finding }));
         self.triage(bench, others)
     }
 

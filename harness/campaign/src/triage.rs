@@ -10,7 +10,7 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_ops::Kernel;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Failures of one symptom that are minimised side by side, once the first has not explained them all.
 const SIDE_BY_SIDE: usize = 8;
@@ -81,12 +81,15 @@ impl Campaign {
                 self.keep_as_found(bench, kernel, fail, "it did not fail again, so it is not minimised");
             }
         }
-        for ((start, symptom), minimal) in starts.into_iter().zip(bench.minimise(repeating)?) {
-            let (toolchain, id) = (bench.toolchain.name.clone(), minimal.signature.id());
-            if !self.tally.has(&id, &toolchain) {
-                self.add(bench.describe(&minimal)?);
-            }
-            self.causes.push(Cause { toolchain, symptom, start, minimal: minimal.judged.kernel, id });
+        let (minimal, toolchain) = (bench.minimise(repeating)?, &bench.toolchain.name);
+        let mut seen = BTreeSet::new();
+        let is_new =
+            |own: &&Minimal| !self.tally.has(&own.signature.id(), toolchain) && seen.insert(own.signature.id());
+        let new: Vec<_> = minimal.iter().filter(is_new).collect();
+        bench.describe_all(&new)?.into_iter().for_each(|finding| self.add(finding));
+        for ((start, symptom), Minimal { judged, signature, .. }) in starts.into_iter().zip(minimal) {
+            let (toolchain, id) = (toolchain.clone(), signature.id());
+            self.causes.push(Cause { toolchain, symptom, start, minimal: judged.kernel, id });
         }
         Ok(())
     }

@@ -110,8 +110,9 @@ impl Toolchain {
         if !units[0].round_trip {
             return Ok(Ok(vec![None; units.len()]));
         }
-        let (before, after) =
-            (self.mlir_opt(text, &[GENERIC], units.len())?, self.mlir_opt(printed, &[GENERIC], units.len())?);
+        let generic = |text| self.mlir_opt(text, &[GENERIC], units.len());
+        let (before, after) = rayon::join(|| generic(text), || generic(printed));
+        let (before, after) = (before?, after?);
         if let Some(failure) = before.failure(Stage::MlirVerify).or(after.failure(Stage::MlirVerify)) {
             return Ok(Err(failure));
         }

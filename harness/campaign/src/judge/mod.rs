@@ -155,12 +155,16 @@ impl Bench<'_> {
     ) -> Result<()> {
         let groups = Group::all(trials);
         self.learn_about(&groups)?;
-        let mut weight = 0;
-        let waves: Vec<_> = (groups.split_inclusive(|group| {
-            weight += group.trials.len() * if is_doomed(&group.class) { DOOMED_WEIGHT } else { 1 };
-            weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
-        }))
-        .collect();
+        // The two sorts share few batches, so even a small job is two waves, for two cores.
+        let sorts = groups.chunk_by(|a, b| is_doomed(&a.class) == is_doomed(&b.class));
+        let waves = sorts.flat_map(|groups| {
+            let mut weight = 0;
+            groups.split_inclusive(move |group| {
+                weight += group.trials.len() * if is_doomed(&group.class) { DOOMED_WEIGHT } else { 1 };
+                weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
+            })
+        });
+        let waves: Vec<_> = waves.collect();
         waves
             .into_par_iter()
             .with_max_len(1)
