@@ -1,6 +1,6 @@
 #!/bin/sh
 # The LLVM verifier dies on llvm.nvvm.cp.async.bulk.tensor.reduce with a red_op outside 0 to 7
-# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+# Found on llvm-24. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.
 set -u
 [ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
 TOOLS=$(realpath -s "$TOOLS")
@@ -44,10 +44,11 @@ step() {
   eval "$2" 2> log
   status=$?
   cat log >&2
+  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac
   if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
 }
 step llvm-verify 'cp kernel.ll input.ll && "$LLVM_AS" -disable-verify input.ll -o input.bc'
-step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' '\''--iree-link-bitcode=input.bc'\'' && mv module_e_v.ptx output.ptx'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' '\''--iree-link-bitcode=input.bc'\'' && sed '\'''\'' module_e_v.ptx > output.ptx'
 step ptxas '"$PTXAS" -arch=sm_90 -c output.ptx -o output.cubin'
 
 if [ $failed != none ] && { [ $status -gt 128 ] || ! grep -q 'error:' log || grep -qE 'LLVM ERROR|failed to (verify|translate)' log; }; then echo 'The failure is there.'; exit 1; fi

@@ -1,6 +1,6 @@
 #!/bin/sh
 # llc refuses a target that ptxas accepts, for a form of llvm.nvvm.tcgen05
-# Found on llvm-21. Exits 1 if it sees the failure, and 0 if not.
+# Found on llvm-21. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.
 set -u
 [ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
 TOOLS=$(realpath -s "$TOOLS")
@@ -30,6 +30,7 @@ step() {
   eval "$2" 2> log
   status=$?
   cat log >&2
+  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac
   if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
 }
 step mlir-verify '"$TOOLS"/mlir-opt kernel.mlir -o - > verified.mlir'

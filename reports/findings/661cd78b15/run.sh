@@ -1,6 +1,6 @@
 #!/bin/sh
 # llc miscompiles nvvm.cp.async.bulk.tensor.shared.cluster.global: its predicate never reaches the PTX
-# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+# Found on llvm-24. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.
 set -u
 [ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
 TOOLS=$(realpath -s "$TOOLS")
@@ -56,10 +56,11 @@ step() {
   eval "$2" 2> log
   status=$?
   cat log >&2
+  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac
   if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
 }
 step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
-step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && sed '\'''\'' module_e_v.ptx > output.ptx'
 step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
 
 # Wrong code has no message. This is the code that was wrong; read any other against the reference.

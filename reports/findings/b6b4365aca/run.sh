@@ -1,6 +1,6 @@
 #!/bin/sh
 # convert-nvvm-to-llvm miscompiles nvvm.cp.async.bulk.tensor.shared.cluster.global: cp.async.bulk.tensor has other qualifiers (group=2, predicate=loaded)
-# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+# Found on llvm-24. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.
 set -u
 [ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
 TOOLS=$(realpath -s "$TOOLS")
@@ -272,10 +272,11 @@ step() {
   eval "$2" 2> log
   status=$?
   cat log >&2
+  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac
   if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
 }
 step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
-step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(hal.executable.variant(builtin.module(iree-convert-to-nvvm)),iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(hal.executable.variant(builtin.module(iree-convert-to-nvvm)),iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && sed '\''s/.maxntid 128, 1, 1//g;s/ 16 .b8 __dynamic_shared_memory__/ 1024 .b8 arena/g;s/__dynamic_shared_memory__/arena/g;'\'' module_e_v.ptx > output.ptx'
 step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
 
 # Wrong code has no message. This is the code that was wrong; read any other against the reference.
@@ -283,12 +284,11 @@ cat > wrong.ptx <<'END'
 .version 8.6
 .target sm_100a
 .address_size 64
-.extern .shared .align 16 .b8 __dynamic_shared_memory__[];
+.extern .shared .align 1024 .b8 arena[];
 
 .visible .entry kernel(
 	.param .u64 .ptr .global .align 1 kernel_param_0
 )
-.maxntid 128, 1, 1
 {
 	.reg .pred 	%p<7>;
 	.reg .b32 	%r<26>;
@@ -302,7 +302,7 @@ cat > wrong.ptx <<'END'
 	cvt.s64.s32 	%rd6, %r9;
 	add.s64 	%rd1, %rd5, %rd6;
 	ld.global.s32 	%rd7, [%rd1];
-	mov.b64 	%rd8, __dynamic_shared_memory__;
+	mov.b64 	%rd8, arena;
 	add.s64 	%rd2, %rd8, %rd7;
 	setp.ne.b32 	%p1, %r1, 0;
 	@%p1 bra 	$L__BB0_2;
@@ -328,7 +328,7 @@ $L__BB0_3:
 $L__BB0_4:
 	cvt.s64.s32 	%rd26, %r24;
 	add.s64 	%rd27, %rd3, %rd26;
-	mov.b64 	%rd28, __dynamic_shared_memory__;
+	mov.b64 	%rd28, arena;
 	add.s64 	%rd29, %rd28, %rd26;
 	ld.global.v2.b64 	{%rd30, %rd31}, [%rd27];
 	st.shared.v2.b64 	[%rd29], {%rd30, %rd31};
@@ -357,7 +357,7 @@ $L__BB0_8:
 	ld.global.b64 	%rd13, [%rd1+48];
 	ld.global.b32 	%r17, [%rd1+56];
 	ld.global.s32 	%rd14, [%rd1+64];
-	mov.b64 	%rd15, __dynamic_shared_memory__;
+	mov.b64 	%rd15, arena;
 	add.s64 	%rd16, %rd15, %rd14;
 	cvta.shared.u64 	%rd17, %rd16;
 	cvta.to.shared::cluster.u64 	%rd12, %rd17;
@@ -391,7 +391,7 @@ $L__BB0_11:
 	bra.uni 	$L__BB0_12;
 $L__BB0_12:
 	cvt.s64.s32 	%rd20, %r25;
-	mov.b64 	%rd21, __dynamic_shared_memory__;
+	mov.b64 	%rd21, arena;
 	add.s64 	%rd22, %rd21, %rd20;
 	add.s64 	%rd23, %rd4, %rd20;
 	ld.shared.v2.b64 	{%rd24, %rd25}, [%rd22];

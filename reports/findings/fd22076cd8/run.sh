@@ -1,6 +1,6 @@
 #!/bin/sh
 # The MLIR translator dies on nvvm.mma.sp.sync
-# Found on llvm-24. Exits 1 if it sees the failure, and 0 if not.
+# Found on llvm-24. Exits 1 if it sees the failure, 0 if not, and 2 without its tools.
 set -u
 [ -e "${TOOLS:-}" ] || { echo 'set TOOLS to the folder of the toolchain programs' >&2; exit 2; }
 TOOLS=$(realpath -s "$TOOLS")
@@ -78,10 +78,11 @@ step() {
   eval "$2" 2> log
   status=$?
   cat log >&2
+  case $status in 126 | 127) echo 'a tool is missing' >&2; exit 2 ;; esac
   if [ $status != 0 ] || grep -q 'error:' log; then failed=$1; fi
 }
 step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
-step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && mv module_e_v.ptx output.ptx'
+step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && sed '\'''\'' module_e_v.ptx > output.ptx'
 step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
 
 if [ $failed != none ] && { [ $status -gt 128 ] || ! grep -q 'error:' log || grep -qE 'LLVM ERROR|failed to (verify|translate)' log; }; then echo 'The failure is there.'; exit 1; fi
