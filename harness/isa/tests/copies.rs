@@ -298,7 +298,8 @@ fn a_copy_names_exactly_the_assumptions_that_it_rests_on() {
     let line = |element, size| TensorMap::tiled(element, &[size], &[element.granule()]);
     let filled = |dim: &[u64]| TensorMap { nan_fill: true, ..TensorMap::tiled(Element::F32, dim, &[4, 2]) };
     let columns = |direction, mode| Access::new(direction, mode, 3, &[0, 0, 2]);
-    let cases: [(TensorMap, Access, &[Assumption]); 25] = [
+    let cases: [(TensorMap, Access, &[Assumption]); 26] = [
+        (TensorMap { nan_fill: true, ..line(Element::Tf32, 4) }, tile(Load, &[0]), &[Tf32Load]),
         (line(Element::U32, 4), tile(Store, &[0]), &[]),
         (line(Element::U32, 3), tile(Load, &[0]), &[]),
         (line(Element::U32, 3), tile(Store, &[0]), &[StoreClip]),
@@ -336,4 +337,30 @@ fn a_copy_names_exactly_the_assumptions_that_it_rests_on() {
     cases
         .into_iter()
         .for_each(|(map, access, expected)| assert_eq!(rests_on(map, access), expected, "{access:?} on {map:?}"));
+}
+
+#[test]
+fn the_pieces_of_a_box_are_the_bytes_that_its_load_writes() {
+    let plain = [Swizzle::None, Swizzle::B32, Swizzle::B128, Swizzle::B128Atom32Flip8]
+        .into_iter()
+        .flat_map(|swizzle| [4, 8].map(|width| (Element::U32, swizzle, width)));
+    let padded = [(Element::B4x16P64, Swizzle::None, 128), (Element::B6x16, Swizzle::B128, 128)];
+    for (element, swizzle, width) in plain.chain(padded) {
+        for rows in [3, 4] {
+            let map = TensorMap { swizzle, ..TensorMap::tiled(element, &[128, 4], &[width, rows]) };
+            let (access, base) = (tile(Direction::Load, &[0, 0]), 384);
+            let shared = load(&map, &access, &[0; 2048], base).shared;
+            let mut listed = vec![UNTOUCHED; shared.len()];
+            plan(&map, &access).for_each_piece(base, |piece| listed[piece].fill(0));
+            assert_eq!(listed, shared, "{map:?}");
+        }
+    }
+}
+
+#[test]
+fn a_store_takes_the_part_of_a_row_that_is_in_bounds() {
+    let (shared, mut memory): (Vec<u8>, _) = ((0..48).collect(), [0xFF; 48]);
+    let transfer = Transfer { inside: 16..32, ..Transfer::contiguous(0, 48, Element::U8) };
+    transfer.store((&shared, 0), &mut memory[..], None, !0, &mut Assumptions::default()).unwrap();
+    assert_eq!(memory[..], [&[0xFF; 16], &shared[16..32], &[0xFF; 16]].concat());
 }
