@@ -20,7 +20,7 @@ ci:
 llvm-22:
     apt-get install --yes llvm-22 llvm-22-dev mlir-22-tools libmlir-22-dev
 
-# Each speed beside its baseline; words such as `compile` or `llvm-21` choose rows and toolchains
+# Each speed beside its baseline, in about 15 minutes; words such as `compile` or `llvm-21` choose rows and toolchains
 bench *words:
     cargo bench --bench speed -- "$@"
 
