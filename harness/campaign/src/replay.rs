@@ -139,7 +139,9 @@ impl Campaign {
     fn replay_texts(&mut self, bench: Bench, texts: &[TextCase], findings: &[Option<&Signature>]) -> Result<()> {
         let mut failing = Vec::new();
         for ((case, judged), &stored) in texts.iter().zip(bench.judge_texts(texts)?).zip(findings) {
-            self.record_text(bench, "replay", &case.op, case, &judged);
+            let place =
+                Place { toolchain: &bench.toolchain.name, family: "replay", form: &case.op, target: case.target };
+            self.record_text(place, &judged.verdict, judged.fresh);
             stored.iter().for_each(|stored| self.retested(&stored.id(), bench.toolchain, &judged.verdict));
             failing.extend(
                 judged

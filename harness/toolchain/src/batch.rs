@@ -58,19 +58,25 @@ impl Runner {
         keys: impl IntoIterator<Item = Option<K>>,
         attempt: impl Fn(&[usize]) -> Result<Attempt<T>> + Sync,
     ) -> Result<Vec<Answer<T>>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        keys.into_iter().enumerate().for_each(|(item, key)| groups.entry(key.ok_or(item)).or_default().push(item));
+        let groups = grouped(keys);
         // Even a small job is cut up for several cores, but alike on every machine, so that the cache has it.
         let least = match work {
             Work::Light => 256,
             Work::Heavy => 48,
         };
-        let size = (groups.values().map(Vec::len).sum::<usize>() / 8).max(least).min(self.limits.batch);
+        let size = (groups.iter().map(Vec::len).sum::<usize>() / 8).max(least).min(self.limits.batch);
         let even = |group: &Vec<usize>| group.len().div_ceil(group.len().div_ceil(size));
-        let mut answers = resolve_all(groups.values().flat_map(|group| group.chunks(even(group))).collect(), &attempt)?;
+        let mut answers = resolve_all(groups.iter().flat_map(|group| group.chunks(even(group))).collect(), &attempt)?;
         answers.sort_unstable_by_key(|&(item, _)| item);
         Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
+}
+
+/// The indices of equal keys, together. An item without a key is a group by itself.
+pub fn grouped<K: Ord>(keys: impl IntoIterator<Item = Option<K>>) -> Vec<Vec<usize>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    keys.into_iter().enumerate().for_each(|(item, key)| groups.entry(key.ok_or(item)).or_default().push(item));
+    groups.into_values().collect()
 }
 
 /// The first of each set of equal items, and for every item the number of its set.

@@ -53,6 +53,10 @@ impl Failure {
 }
 
 impl Output {
+    pub(crate) fn is_deliberate_abort(&self) -> bool {
+        self.stderr.contains("LLVM ERROR:") && !self.stderr.contains("out of memory")
+    }
+
     /// A tool can print an error and still exit with 0, so its words count too.
     pub(crate) fn failure(&self, stage: Stage) -> Option<Failure> {
         let said = |text: &str| self.stderr.contains(text);
@@ -61,7 +65,7 @@ impl Output {
             Ending::TimedOut => (How::Hung, "ran past its time limit".into()),
             Ending::Exited(0) if !complained && !said("LLVM ERROR") => return None,
             _ if said("LLVM ERROR: Cannot select") || said("LLVM ERROR: Broken ") => (How::Refused, String::new()),
-            _ if said("LLVM ERROR:") && !said("out of memory") => (How::Aborted, String::new()),
+            _ if self.is_deliberate_abort() => (How::Aborted, String::new()),
             Ending::Signalled(signal) => (How::Crashed, format!("died of signal {signal}")),
             Ending::Exited(code)
                 if code > 128 && code != 255 || said("Stack dump") || self.stderr.trim().is_empty() =>

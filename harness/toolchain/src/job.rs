@@ -72,7 +72,8 @@ impl<K: Ord, T: Clone + Send> Leg<'_, K, T> {
     /// Runs on the jobs that are still going.
     pub fn run(&self, runner: &Runner, jobs: &mut [Job]) -> Result<()> {
         let going: Vec<_> = (0..jobs.len()).filter(|&i| jobs[i].ptx.is_none() && (self.applies)(&jobs[i])).collect();
-        let (firsts, sets) = batch::distinct(going.iter().map(|&i| (self.targeted.then_some(i), &jobs[i].source)));
+        let identity = |&i: &usize| if self.targeted { Err(i) } else { Ok(&jobs[i].source) };
+        let (firsts, sets) = batch::distinct(going.iter().map(identity));
         let asked: Vec<_> = firsts.into_iter().map(|i| &jobs[going[i]]).collect();
         let compatible = ir::compatible_sets(asked.iter().map(|job| &*job.source));
         let keys =

@@ -150,10 +150,7 @@ impl Campaign {
         let (file, toolchain) = (portion.file.path.clone(), bench.toolchain.name.clone());
         let (family, function, target) =
             (file.display().to_string(), portion.module.name(function).to_string(), configuration.target);
-        self.tally.totals.kernels += u64::from(fresh);
-        self.tally.record(Place { toolchain: &toolchain, family: &family, form: &function, target }, &verdict, || {
-            function.clone()
-        });
+        self.record_text(Place { toolchain: &toolchain, family: &family, form: &function, target }, &verdict, fresh);
         if let Some(mut finding) = finding {
             finding.evidence.form = Some((family, function.clone(), target.to_string()));
             self.add(finding);

@@ -9,6 +9,7 @@ mod targets;
 
 use crate::{
     Bench, Campaign, Kind, Lab, RunOptions, Shard, UserFile, Verdict,
+    tally::Place,
     text::{Expectation, TextCase, TextJudged, aligned_instructions},
 };
 use anyhow::{Result, ensure};
@@ -146,7 +147,9 @@ impl Sweep<'_> {
         let judged = self.bench.judge_units(cases.iter().map(unit).collect())?;
         self.campaign.progress.advance(cases.len());
         for ((case, _), judged) in cases.iter().zip(&judged) {
-            self.campaign.record_text(self.bench, family(&case.op), &stem(&case.op), case, judged);
+            let (toolchain, form) = (&self.bench.toolchain.name, &stem(&case.op));
+            let place = Place { toolchain, family: family(&case.op), form, target: case.target };
+            self.campaign.record_text(place, &judged.verdict, judged.fresh);
         }
         Ok(cases.into_iter().map(|(case, _)| case).zip(judged).collect())
     }

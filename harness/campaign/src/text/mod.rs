@@ -277,12 +277,9 @@ impl Bench<'_> {
 }
 
 impl Campaign {
-    pub(crate) fn record_text(&mut self, bench: Bench, family: &str, form: &str, case: &TextCase, judged: &TextJudged) {
-        self.tally.totals.kernels += u64::from(judged.fresh);
-        self.tally.record(
-            Place { toolchain: &bench.toolchain.name, family, form, target: case.target },
-            &judged.verdict,
-            || form.into(),
-        );
+    /// `fresh` says whether a compiler was given it.
+    pub(crate) fn record_text(&mut self, place: Place, verdict: &Verdict, fresh: bool) {
+        self.tally.totals.kernels += u64::from(fresh);
+        self.tally.record(place, verdict, || place.form.into());
     }
 }

@@ -7,14 +7,14 @@
 use super::{UNSERIALIZED, Unreadable, Wheel, arguments, read, wrap};
 use crate::{
     Toolchain,
-    batch::{Attempt, Work},
+    batch::{Attempt, Work, grouped},
     chunks::{Chunks, SPLIT},
     job::{Emitted, Job, Leg},
     process::{Ending, Output},
 };
 use anyhow::Result;
 use serde_bytes::ByteBuf;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// A module of this many kernels is worth a process.
 const LARGE: usize = 32;
@@ -25,18 +25,14 @@ const CHUNK_FAILED: &str = "error: Failures have been detected while processing 
 impl Wheel {
     /// Finishes what it can of the jobs whose modules are small.
     pub fn emit_small_modules(&self, toolchain: &Toolchain, jobs: &mut [Job]) -> Result<()> {
-        let (mut sizes, mut sources) = (BTreeMap::<_, usize>::new(), HashMap::new());
-        for job in jobs.iter() {
-            *sizes.entry(job.module()).or_default() += 1;
-            let number = sources.len();
-            sources.entry(&job.unit.source).or_insert(number);
-        }
+        let mut sizes = BTreeMap::<_, usize>::new();
+        jobs.iter().for_each(|job| *sizes.entry(job.module()).or_default() += 1);
         let leg = Leg {
             work: Work::Heavy,
             targeted: true,
             applies: &|job| job.unit.doomed || (job.is_mlir() && sizes[&job.module()] < LARGE),
             // Every chunk links the same bitcode, so IR can share a run only with itself on other targets.
-            key: &|job| Some((job.unit.optimise, job.unit.lower, (!job.is_mlir()).then(|| sources[&job.unit.source]))),
+            key: &|job| Some((job.unit.optimise, job.unit.lower, (!job.is_mlir()).then(|| job.source.text()))),
             attempt: &|batch| {
                 let Attempt { answers, suspects, fresh, .. } =
                     self.emit_chunks(toolchain, batch, |job| job.module())?;
@@ -60,9 +56,7 @@ impl Wheel {
         module: impl Fn(&Job) -> Option<K>,
     ) -> Result<Attempt<Emitted>> {
         let give_up = |fresh| Ok(Attempt { suspects: (0..jobs.len()).collect(), ..Attempt::open(jobs.len(), fresh) });
-        let mut modules = BTreeMap::<_, Vec<_>>::new();
-        jobs.iter().enumerate().for_each(|(i, job)| modules.entry(module(job).ok_or(i)).or_default().push(i));
-        let modules: Vec<_> = modules.into_values().collect();
+        let modules = grouped(jobs.iter().map(|job| module(job)));
         if modules.len() == 1 {
             return give_up(false);
         }
@@ -109,9 +103,10 @@ impl Wheel {
 fn as_if_alone(said: &str, files: Vec<Option<ByteBuf>>) -> (Output, bool) {
     let stderr: String = said.split_inclusive('\n').take_while(|line| !line.contains(CHUNK_FAILED)).collect();
     let failed = stderr.len() < said.len();
+    let own = Output { files, ..Output::of_chunk(stderr, failed) };
     let orderly = match failed {
-        true => stderr.contains(UNSERIALIZED) || (stderr.contains("LLVM ERROR:") && !stderr.contains("out of memory")),
-        false => files.iter().all(Option::is_some),
+        true => own.stderr.contains(UNSERIALIZED) || own.is_deliberate_abort(),
+        false => own.files.iter().all(Option::is_some),
     };
-    (Output { files, ..Output::of_chunk(stderr, failed) }, orderly)
+    (own, orderly)
 }
