@@ -1,7 +1,7 @@
 //! The tools that a command works with.
 
 use anyhow::Result;
-use nvconform_toolchain::{Home, Ptxas, Runner, Toolchain};
+use nvconform_toolchain::{Home, Ptxas, Runner, Toolchain, check_stop};
 use std::{path::Path, sync::Arc};
 
 pub struct Lab {
@@ -26,13 +26,17 @@ impl Lab {
         let mut wanted: Vec<&str> = Vec::new();
         names.iter().for_each(|name| wanted.extend((!wanted.contains(&name.as_str())).then_some(name.as_str())));
         wanted.extend(names.is_empty().then_some(Lab::DEFAULT_TOOLCHAIN));
-        let toolchains =
-            wanted.into_iter().map(|name| Toolchain::open(name, home, runner.clone())).collect::<Result<_>>()?;
-        let ptxas = match ptxas {
-            Some(path) => path.into(),
-            None => home.install("ptxas")?.join("ptxas"),
+        let open = |name: &str| {
+            let mut toolchain = Toolchain::open(name, home, runner.clone())?;
+            // Without the network the rest still works, and what does not is counted as not run.
+            if let Err(error) = toolchain.complete(home) {
+                check_stop(None)?;
+                eprintln!("nvconform: {error:#}");
+            }
+            Ok(toolchain)
         };
-        Ok(Lab { toolchains, ptxas: Ptxas::open(&ptxas, runner.clone())?, runner })
+        let toolchains = wanted.into_iter().map(open).collect::<Result<_>>()?;
+        Ok(Lab { toolchains, ptxas: Ptxas::open(&home.ptxas(ptxas)?, runner.clone())?, runner })
     }
 
     pub fn benches(&self) -> impl Iterator<Item = Bench<'_>> {

@@ -14,7 +14,7 @@ const VALID: &str = "a valid form";
 pub fn death(failure: &Failure) -> Option<Verdict> {
     let rule = match failure.how {
         How::Unreadable => {
-            return Some(Verdict::NotRun(format!("llvm-21's llvm-as cannot read the IR: {}", failure.message)));
+            return Some(Verdict::NotRun(format!("llvm-as cannot read the IR: {}", failure.message)));
         }
         How::Hung => "hangs",
         How::Crashed => "dies",

@@ -16,7 +16,6 @@ use nvconform_campaign::{
     results::Results,
 };
 use nvconform_device::Cuda;
-use nvconform_toolchain::Home;
 use std::path::PathBuf;
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
@@ -122,13 +121,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             Ok(results.exit_status())
         }
         Command::Toolchain(ToolchainCommand::List { names }) => toolchains::list(&options, names),
-        Command::Toolchain(ToolchainCommand::Install { names }) => {
-            let home = Home::from_environment()?;
-            names
-                .iter()
-                .try_for_each(|name| home.install(name).map(|tools| say!("{name} is in {}", tools.display())))
-                .map(|()| 0)
-        }
+        Command::Toolchain(ToolchainCommand::Install { names }) => toolchains::install(&names),
         Command::Families => {
             summary::print_families();
             Ok(0)

@@ -1,4 +1,4 @@
-//! `toolchain list`.
+//! `toolchain list` and `toolchain install`.
 
 use crate::{
     arguments::Options,
@@ -7,8 +7,18 @@ use crate::{
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Target};
 use nvconform_ops::{Class, Kernel, Query, Route};
-use nvconform_toolchain::{Home, Missing, PACKAGES, Toolchain};
+use nvconform_toolchain::{Home, LLVM_AS, Missing, Package, Toolchain};
 use std::{collections::BTreeMap, sync::Arc};
+
+pub fn install(names: &[String]) -> Result<u8> {
+    let home = Home::from_environment()?;
+    // Whoever installs ahead of time may have no network later, so the wheel's helper comes with it.
+    let helper = names.iter().any(|name| name == "llvm-24") && names.iter().all(|name| name != LLVM_AS);
+    for name in names.iter().map(String::as_str).chain(helper.then_some(LLVM_AS)) {
+        say!("{name} is in {}", home.install(name)?.display());
+    }
+    Ok(0)
+}
 
 pub fn list(options: &Options, names_only: bool) -> Result<u8> {
     let home = Home::from_environment()?;
@@ -24,13 +34,11 @@ pub fn list(options: &Options, names_only: bool) -> Result<u8> {
             status = crate::BAD_INPUT;
         }
     }
-    for package in &PACKAGES {
-        match home.tools(package.name) {
-            Some(tools) if package.name == "ptxas" => say!("ptxas is {}, in {}", package.origin(), tools.display()),
-            None if !names.iter().any(|name| name == package.name) => {
-                say!("{} is not installed: {}, {}", package.name, package.origin(), package.size)
-            }
-            _ => {}
+    for package in Package::pinned().iter().filter(|package| !names.contains(&package.name)) {
+        match home.tools(&package.name) {
+            Some(_) if package.is_toolchain() => {}
+            Some(tools) => say!("{} is {}, in {}", package.name, package.origin(), tools.display()),
+            None => say!("{} is not installed: {}, {}", package.name, package.origin(), package.size),
         }
     }
     Ok(status)
@@ -45,7 +53,7 @@ fn describe(toolchain: &Toolchain) -> Result<()> {
         ("short pointers", Layer::Llvm, false, true),
     ] {
         match toolchain.lacks(layer, optimise, short) {
-            Some(Missing::NotInstalled(reason)) if what == "LLVM IR" => say!("  {what}: no; {reason}"),
+            Some(Missing::NotInstalled(reason)) if !optimise => say!("  {what}: no; {reason}"),
             Some(Missing::Unsupported(_)) => say!("  {what}: no"),
             _ => say!("  {what}: yes"),
         }

@@ -48,7 +48,7 @@ fn script(finding: &Finding, recipe: &Recipe) -> String {
     let needs = [
         ("TOOLS", "the folder of the toolchain programs"),
         ("PTXAS", "the path of ptxas"),
-        ("LLVM_AS", "the path of llvm-as from LLVM 21"),
+        ("LLVM_AS", "the path of llvm-as from LLVM 22"),
     ];
     for (name, what) in
         needs.iter().filter(|(name, _)| recipe.steps.iter().any(|step| step.command.contains(&format!("${name}"))))

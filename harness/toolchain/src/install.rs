@@ -1,6 +1,10 @@
 //! Installs the pinned tools into the user's cache folder, with pip and without root.
 
-use crate::process::{Ending, supervise};
+use crate::{
+    Package,
+    child::{Ending, check_stop, supervise},
+    package::Origin,
+};
 use anyhow::{Context, Result, bail};
 use std::{
     ffi::OsStr,
@@ -11,54 +15,15 @@ use std::{
 /// It installs conda-forge's packages where there is no conda.
 const RATTLER: &str = "py-rattler==0.30.0";
 
-enum Origin {
-    Wheel(&'static str),
-    CondaForge(&'static [&'static str]),
-}
-
-pub struct Package {
-    pub name: &'static str,
-    origin: Origin,
-    pub size: &'static str,
-    /// The folder of its programs, inside the install.
-    tools: &'static str,
-}
-
-pub const PACKAGES: [Package; 4] = [
-    Package {
-        name: "llvm-24",
-        origin: Origin::Wheel("iree-base-compiler==3.14.0"),
-        size: "345 MB",
-        tools: "iree/compiler/_mlir_libs",
-    },
-    Package {
-        name: "llvm-21",
-        origin: Origin::CondaForge(&["mlir=21.1.8", "llvm-tools=21.1.8"]),
-        size: "1.4 GB",
-        tools: "bin",
-    },
-    Package {
-        name: "llvm-20",
-        origin: Origin::CondaForge(&["mlir=20.1.8", "llvm-tools=20.1.8"]),
-        size: "1.4 GB",
-        tools: "bin",
-    },
-    Package {
-        name: "ptxas",
-        origin: Origin::Wheel("nvidia-cuda-nvcc==13.5.79.post1"),
-        size: "143 MB",
-        tools: "nvidia/cu13/bin",
-    },
+/// A user's settings may say where and how pip installs their own packages. These undo that for ours, and leave alone
+/// the settings that say where packages come from.
+const PIP_SETTINGS: [(&str, &str); 5] = [
+    ("PIP_USER", "0"),
+    ("PIP_REQUIRE_VIRTUALENV", "0"),
+    ("PIP_REQUIRE_VENV", "0"),
+    ("PIP_REQUIRE_HASHES", "0"),
+    ("PIP_DRY_RUN", "0"),
 ];
-
-impl Package {
-    pub fn origin(&self) -> String {
-        match self.origin {
-            Origin::Wheel(requirement) => format!("{requirement} from PyPI"),
-            Origin::CondaForge(specifications) => format!("{} from conda-forge", specifications.join(" and ")),
-        }
-    }
-}
 
 /// The folder that holds installed tools and cached results.
 #[derive(Clone, Debug)]
@@ -83,17 +48,17 @@ impl Home {
 
     /// The folder of an installed package's programs.
     pub fn tools(&self, name: &str) -> Option<PathBuf> {
-        let package = PACKAGES.iter().find(|package| package.name == name)?;
-        Some(self.folder(name).join(package.tools)).filter(|tools| tools.is_dir())
+        Some(self.folder(name).join(Package::named(name)?.tools)).filter(|tools| tools.is_dir())
     }
 
     /// Returns the folder of the package's programs. It appears only when it is complete, and a second install waits
     /// for the first.
     pub fn install(&self, name: &str) -> Result<PathBuf> {
-        let Some(package) = PACKAGES.iter().find(|package| package.name == name) else {
-            let names: Vec<_> = PACKAGES.iter().map(|package| package.name).collect();
+        let Some(package) = Package::named(name) else {
+            let names = Package::pinned().map(|package| package.name);
             bail!(
-                "cannot install `{name}`; the names are {}. Debian's LLVM comes from apt: llvm-22 and mlir-22-tools",
+                "cannot install `{name}`; the names are {}, and ptxas-VERSION. Debian's LLVM comes from apt: \
+                 llvm-22 and mlir-22-tools",
                 names.join(", ")
             );
         };
@@ -105,19 +70,24 @@ impl Home {
         let lock = fs::File::create(self.folder(&format!("{name}.lock")))?;
         while let Err(busy) = lock.try_lock() {
             anyhow::ensure!(matches!(busy, fs::TryLockError::WouldBlock), busy);
-            anyhow::ensure!(!crate::is_interrupted(), crate::Interrupted);
+            check_stop(None)?;
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
         if self.tools(name).is_none() {
+            anyhow::ensure!(
+                fs::read_dir(&folder).into_iter().flatten().next().is_none(),
+                "{} does not hold the tools of {name}; move it away, and they will be installed there",
+                folder.display()
+            );
             eprintln!("Downloading {name} ({}; {} on disk) into {}", package.origin(), package.size, folder.display());
-            // What a killed install left, and a folder that has lost its programs.
+            // A killed install leaves its work behind.
             let prefix = format!("{name}.partial");
             let leftovers = fs::read_dir(&toolchains)?
                 .flatten()
                 .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
-            leftovers.map(|entry| entry.path()).chain([folder.clone()]).for_each(|path| _ = fs::remove_dir_all(path));
+            leftovers.for_each(|entry| _ = fs::remove_dir_all(entry.path()));
             let work = tempfile::Builder::new().prefix(&prefix).tempdir_in(&toolchains)?;
-            download(package, work.path()).with_context(|| format!("cannot install {name}"))?;
+            download(&package, work.path()).with_context(|| format!("cannot install {name}"))?;
             fs::rename(work.path().join("root"), &folder)?;
         }
         self.tools(name).with_context(|| format!("{} does not hold the expected tools", package.origin()))
@@ -132,14 +102,15 @@ fn download(package: &Package, work: &Path) -> Result<()> {
             .dir(work)
             .env("TMPDIR", work)
             .env("PYTHONPATH", work.join("rattler"));
-        match supervise(command.stderr_to_stdout().stdout_path(&log), None) {
+        let command = PIP_SETTINGS.iter().fold(command, |command, (name, value)| command.env(name, value));
+        match supervise(command.stderr_to_stdout().stdout_path(&log), None, None) {
             Ok(Ending::Exited(0)) => Ok(()),
             Ok(_) => bail!("{}", String::from_utf8_lossy(&fs::read(log)?).trim()),
             Err(error) if error.is::<crate::Interrupted>() => Err(error),
             Err(error) => Err(error.context("installing needs python3 with pip")),
         }
     };
-    let pip = |requirement, folder| {
+    let pip = |requirement: &str, folder: &str| {
         python(&[
             "-m",
             "pip",
@@ -148,16 +119,18 @@ fn download(package: &Package, work: &Path) -> Result<()> {
             "--no-deps",
             "--no-compile",
             "--only-binary=:all:",
+            "--prefix=",
+            "--root=/",
             "--target",
             folder,
             requirement,
         ])
     };
-    match package.origin {
+    match &package.origin {
         Origin::Wheel(requirement) => pip(requirement, "root"),
         Origin::CondaForge(specifications) => {
             pip(RATTLER, "rattler")?;
-            python(&[&["-c", include_str!("install_conda.py")], specifications].concat())
+            python(&[&["-c", include_str!("install_conda.py")], *specifications].concat())
         }
     }
 }

@@ -6,6 +6,7 @@
 mod batch;
 mod cache;
 mod catalogue;
+mod child;
 mod chunks;
 mod compile;
 mod custom_form;
@@ -18,25 +19,32 @@ mod job;
 mod joined;
 mod locate;
 mod mlir;
+mod package;
 mod printed;
 mod probe;
 mod process;
 mod ptx;
 mod ptxas;
 mod recipe;
+mod scratch;
 mod wheel;
 
 pub use catalogue::{Arity, Definition, Field, Role, UNKNOWN_TYPE, type_of, types_described};
+pub use child::{Interrupted, OutOfTime, check_stop, interrupt, is_interrupted};
 pub use compile::{Compiled, Unit};
 pub use failure::{Failure, How};
-pub use install::{Home, PACKAGES};
+pub use install::Home;
 pub use ir::Annotation;
 pub use locate::{Missing, Toolchain};
+pub use package::{LLVM_AS, PTXAS, Package};
 pub use printed::{Operation, operations};
-pub use process::{Interrupted, Limits, Runner, interrupt, is_interrupted};
+pub use process::{Limits, Runner};
 pub use ptx::Module as PtxModule;
 pub use ptxas::{Assembled, Cubin, Depth, Ptxas};
 pub use recipe::{Recipe, Step};
+
+/// How both a program and a cubin start.
+const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 #[doc(hidden)]
 pub use regex;

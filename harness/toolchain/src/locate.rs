@@ -1,7 +1,10 @@
 //! Opening a toolchain by its name or its folder.
 
-use crate::{Home, PACKAGES, Runner, Unit, folder::Folder, pattern, process::Invocation, wheel::Wheel};
-use anyhow::{Context, Result, bail};
+use crate::{
+    Home, LLVM_AS, Package, Runner, Unit, folder::Folder, package::is_toolchain_name, pattern, process::Invocation,
+    wheel::Wheel,
+};
+use anyhow::{Context, Result, bail, ensure};
 use nvconform_isa::{Layer, Probe, PtxVersion, Support, Target};
 use std::{
     collections::HashMap,
@@ -45,8 +48,8 @@ impl Home {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let names = PACKAGES.iter().map(|package| package.name.to_string()).chain(debian);
-        let mut names: Vec<_> = names.filter(|name| name.starts_with("llvm-") && self.find(name).is_some()).collect();
+        let names = Package::pinned().into_iter().map(|package| package.name).chain(debian);
+        let mut names: Vec<_> = names.filter(|name| self.find(name).is_some()).collect();
         names.sort_unstable_by(|a, b| b.cmp(a));
         names.dedup();
         names
@@ -55,31 +58,43 @@ impl Home {
     fn find(&self, name: &str) -> Option<PathBuf> {
         let debian = Path::new("/usr/lib").join(name).join("bin");
         // Debian's folder comes with clang too, without the tools that matter here.
-        let complete =
-            pattern!(r"^llvm-\d+$").is_match(name) && ["llc", "mlir-opt"].iter().all(|tool| debian.join(tool).exists());
-        self.tools(name).or(complete.then_some(debian))
+        let complete = ["llc", "mlir-opt"].iter().all(|tool| debian.join(tool).exists());
+        self.tools(name).or(complete.then_some(debian)).filter(|_| is_toolchain_name(name))
     }
+
+    /// The folder that `--toolchain` means, after an install if that takes one.
+    fn resolve(&self, name: &str) -> Result<PathBuf> {
+        let (found, own) = (self.find(name), Path::new(name));
+        if found.is_none() && !Package::named(name).is_some_and(|package| package.is_toolchain()) {
+            ensure!(own.is_dir(), "`{name}` is neither a folder nor a toolchain; `nvconform toolchain list` shows the names");
+            return Ok(std::path::absolute(own)?);
+        }
+        let main = |folder: &Path| tool_in(folder, "llc").or(tool_in(folder, "iree-opt"))?.canonicalize().ok();
+        ensure!(
+            main(own).is_none() || main(own) == found.as_deref().and_then(main),
+            "`{name}` is both a toolchain's name and a folder of tools here; write ./{name} for the folder, or for \
+             the other the path that `nvconform toolchain list` shows in another folder"
+        );
+        found.map_or_else(|| self.install(name), Ok)
+    }
+}
+
+fn tool_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    [folder.join(name), folder.join("bin").join(name)].into_iter().find(|path| path.is_file())
 }
 
 impl Toolchain {
     /// `name` is a folder, an installed toolchain, or one to install now.
     pub fn open(name: &str, home: &Home, runner: Arc<Runner>) -> Result<Toolchain> {
-        let installable = PACKAGES.iter().any(|package| package.name == name && name.starts_with("llvm-"));
-        let folder = match home.find(name).filter(|_| name.starts_with("llvm-")) {
-            Some(folder) => folder,
-            None if installable => home.install(name)?,
-            None if Path::new(name).is_dir() => std::path::absolute(name)?,
-            None => bail!("`{name}` is neither a folder nor a toolchain; `nvconform toolchain list` shows the names"),
-        };
-        let tool =
-            |name: &str| [folder.join(name), folder.join("bin").join(name)].into_iter().find(|path| path.is_file());
+        let folder = home.resolve(name)?;
+        let tool = |name: &str| tool_in(&folder, name);
         let (kind, main) = match (tool("llc"), tool("iree-opt")) {
             (Some(llc), _) => {
                 let mlir = tool("mlir-opt").zip(tool("mlir-translate"));
                 (Kind::Folder(Folder { llc: llc.clone(), opt: tool("opt"), mlir, short_pointer_flag: None }), llc)
             }
             (None, Some(iree_opt)) => {
-                let llvm_as = home.tools("llvm-21").map(|tools| tools.join("llvm-as"));
+                let llvm_as = home.tools(LLVM_AS).or(home.tools("llvm-21")).map(|tools| tools.join("llvm-as"));
                 (Kind::Wheel(Wheel { iree_opt: iree_opt.clone(), llvm_as }), iree_opt)
             }
             (None, None) => bail!(
@@ -99,13 +114,7 @@ impl Toolchain {
             targets: RwLock::default(),
         };
         toolchain.check()?;
-        let said = toolchain.runner.run(Invocation {
-            tool: &main,
-            arguments: vec!["--version".into()],
-            inputs: &[],
-            outputs: &[],
-            kernels: 1,
-        })?;
+        let said = toolchain.runner.run(Invocation::version(&main))?;
         toolchain.version =
             pattern!(r"LLVM version (\S+)").captures(&said.stdout).map_or("unknown".into(), |found| found[1].into());
         let flag =
@@ -114,6 +123,14 @@ impl Toolchain {
             folder.short_pointer_flag = flag;
         }
         Ok(toolchain)
+    }
+
+    /// Installs what it needs beside its own tools: for the wheel, which reads no IR text, that is `llvm-as`.
+    pub fn complete(&mut self, home: &Home) -> Result<()> {
+        if let Kind::Wheel(wheel) = &mut self.kind {
+            wheel.llvm_as = Some(home.install(LLVM_AS)?.join("llvm-as"));
+        }
+        Ok(())
     }
 
     pub(crate) fn mlir_tool(&self) -> Result<&Path> {
@@ -130,7 +147,12 @@ impl Toolchain {
         let no_short = Missing::Unsupported("the toolchain has no short pointers");
         match &self.kind {
             Kind::Folder(folder) if layer == Layer::Mlir && folder.mlir.is_none() => {
-                Some(Missing::Unsupported("the toolchain has no mlir-opt and mlir-translate"))
+                // A build without MLIR is a choice. A build with one of the two tools has lost the other.
+                Some(match ["mlir-opt", "mlir-translate"].map(|tool| self.folder.join(tool).is_file()) {
+                    [true, false] => Missing::NotInstalled("the toolchain has mlir-opt but no mlir-translate"),
+                    [false, true] => Missing::NotInstalled("the toolchain has mlir-translate but no mlir-opt"),
+                    _ => Missing::Unsupported("the toolchain has no mlir-opt and mlir-translate"),
+                })
             }
             Kind::Folder(folder) if optimise && folder.opt.is_none() => {
                 Some(Missing::Unsupported("the toolchain has no opt"))
@@ -138,7 +160,7 @@ impl Toolchain {
             Kind::Folder(folder) => (short_pointers && folder.short_pointer_flag.is_none()).then_some(no_short),
             Kind::Wheel(_) if short_pointers => Some(no_short),
             Kind::Wheel(wheel) => (layer == Layer::Llvm && wheel.llvm_as.is_none()).then_some(Missing::NotInstalled(
-                "IR text needs llvm-21's llvm-as: run `nvconform toolchain install llvm-21`",
+                "IR text needs llvm-as: run `nvconform toolchain install llvm-as`",
             )),
         }
     }

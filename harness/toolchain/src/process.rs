@@ -1,15 +1,23 @@
-//! One child process: limited, cached, and never left behind.
+//! One run of a tool: limited, cached, and believed only if the machine let it work.
 
-use crate::{cache::Cache, fingerprint::Fingerprints};
-use anyhow::{Context, Result, bail};
+pub(crate) use crate::child::Ending;
+use crate::{
+    cache::Cache,
+    child::{check_stop, supervise},
+    fingerprint::Fingerprints,
+    scratch::Scratch,
+};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::{
     ffi::OsString,
     fs,
-    os::unix::process::{CommandExt, ExitStatusExt},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    sync::{
+        RwLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -19,20 +27,8 @@ const MOST_TIMEOUTS: u64 = 24;
 /// A long run that keeps sampling one real hang earns one more for so many processes.
 const PROCESSES_PER_TIMEOUT: u64 = 200;
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Makes every running and later child end with [`Interrupted`].
-pub fn interrupt() {
-    INTERRUPTED.store(true, Relaxed);
-}
-
-pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Relaxed)
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-pub struct Interrupted;
+/// A timeout shows a hang only if the limit is this many times what the tool needs to start and print its version.
+const STARTS_PER_LIMIT: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -50,11 +46,12 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Ending {
-    Exited(i32),
-    Signalled(i32),
-    TimedOut,
+/// A file that a tool is expected to leave.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) enum Wanted<'a> {
+    Whole(&'a str),
+    /// Only its first bytes, which tell what kind of file it is and take no room in the cache.
+    Start(&'a str),
 }
 
 /// A tool's run in an empty folder of its own, so that no path reaches its output or the cache's key.
@@ -62,8 +59,14 @@ pub(crate) struct Invocation<'a> {
     pub tool: &'a Path,
     pub arguments: Vec<String>,
     pub inputs: &'a [(&'a str, &'a [u8])],
-    pub outputs: &'a [&'a str],
+    pub outputs: &'a [Wanted<'a>],
     pub kernels: usize,
+}
+
+impl<'a> Invocation<'a> {
+    pub fn version(tool: &'a Path) -> Invocation<'a> {
+        Invocation { tool, arguments: vec!["--version".into()], inputs: &[], outputs: &[], kernels: 1 }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -88,15 +91,16 @@ impl Output {
 pub struct Runner {
     pub(crate) limits: Limits,
     cache: Option<(Cache, Fingerprints)>,
+    deadline: RwLock<Option<Instant>>,
     processes: AtomicU64,
     timeouts: AtomicU64,
 }
 
 impl Runner {
-    /// With a `cache` folder, a tool never runs twice on one input.
+    /// With a `cache` folder, a tool whose contents are known never runs twice on one input.
     pub fn new(limits: Limits, cache: Option<PathBuf>) -> Runner {
         let cache = cache.map(Cache::new).map(|cache| (cache.clone(), Fingerprints::new(cache)));
-        Runner { limits, cache, processes: AtomicU64::new(0), timeouts: AtomicU64::new(0) }
+        Runner { limits, cache, deadline: RwLock::default(), processes: 0.into(), timeouts: 0.into() }
     }
 
     /// How many tools really ran.
@@ -104,37 +108,64 @@ impl Runner {
         self.processes.load(Relaxed)
     }
 
+    /// From that moment on, every tool that is started ends with [`OutOfTime`](crate::OutOfTime).
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        *self.deadline.write().expect("no holder panics") = deadline;
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        *self.deadline.read().expect("no holder panics")
+    }
+
     pub(crate) fn run(&self, invocation: Invocation) -> Result<Output> {
-        if is_interrupted() {
-            bail!(Interrupted);
-        }
-        let Some((cache, fingerprints)) = &self.cache else { return self.spawn(&invocation) };
+        check_stop(self.deadline())?;
+        let Some((cache, fingerprints)) = &self.cache else { return self.run_checked(&invocation) };
         let Invocation { tool, arguments, inputs, outputs, .. } = &invocation;
+        let Some(fingerprint) = fingerprints.of(tool)? else { return self.run_checked(&invocation) };
         let lengths: Vec<_> = inputs.iter().map(|(name, bytes)| (name, bytes.len())).collect();
         let mut key = blake3::Hasher::new();
-        key.update(&postcard::to_stdvec(&(fingerprints.of(tool)?, arguments, lengths, outputs, self.limits.memory))?);
+        key.update(&postcard::to_stdvec(&(fingerprint.hash, arguments, lengths, outputs, self.limits.memory))?);
         inputs.iter().for_each(|(_, bytes)| _ = key.update(bytes));
         if let Some(output) = cache.get(key.finalize()) {
             return Ok(output);
         }
-        let output = self.spawn(&invocation)?;
-        // What the machine did to the tool says nothing about the next run.
-        if !matches!(output.ending, Ending::TimedOut | Ending::Signalled(libc::SIGKILL | libc::SIGTERM | libc::SIGINT))
-        {
+        let output = self.run_checked(&invocation)?;
+        // A timeout says nothing about the next run, and a tool that was rebuilt meanwhile is not the one in the key.
+        if output.ending != Ending::TimedOut && !output.ending.was_killed() && fingerprint.is_current() {
             cache.put(key.finalize(), &output)?;
+        }
+        Ok(output)
+    }
+
+    /// Runs the tool, and fails where its ending is the machine's doing or the limits' and not the input's.
+    fn run_checked(&self, invocation: &Invocation) -> Result<Output> {
+        let (tool, mut output) = (invocation.tool.display(), self.spawn(invocation)?);
+        if output.ending.was_killed() {
+            output = self.spawn(invocation)?;
+        }
+        if matches!(output.ending, Ending::Exited(126 | 127)) {
+            bail!("cannot run {tool}: {}", output.stderr.trim());
+        }
+        if output.ending == Ending::TimedOut {
+            let (most, start) = (MOST_TIMEOUTS + self.processes() / PROCESSES_PER_TIMEOUT, Instant::now());
+            ensure!(
+                self.timeouts.fetch_add(1, Relaxed) < most,
+                "{tool} keeps hanging: it ran past its time limit more than {most} times"
+            );
+            self.spawn(&Invocation::version(invocation.tool))?;
+            ensure!(
+                start.elapsed() * STARTS_PER_LIMIT <= self.limits.time,
+                "{tool} is broken, or --timeout is too short: it takes {:.1?} of its time limit of {:?} just to start",
+                start.elapsed(),
+                self.limits.time
+            );
         }
         Ok(output)
     }
 
     fn spawn(&self, invocation: &Invocation) -> Result<Output> {
         let Invocation { tool, arguments, inputs, outputs, kernels } = invocation;
-        let folder =
-            tempfile::Builder::new().prefix("nvconform-").tempdir().context("cannot make a temporary folder")?;
-        let path = |name: &str| folder.path().join(name);
-        inputs
-            .iter()
-            .try_for_each(|(name, bytes)| fs::write(path(name), bytes))
-            .context("cannot write a tool's input")?;
+        let scratch = Scratch::new(inputs)?;
         let time = self.limits.time.mul_f64(1.0 + (*kernels as f64 - 1.0) / 200.0);
 
         // The shell sets the limits: a hook in the child would turn the cheap spawn into a fork of this whole process.
@@ -145,49 +176,30 @@ impl Runner {
             format!("ulimit -c 0; ulimit -f 2097152; ulimit -t {}; {memory}exec \"$0\" \"$@\"", 2 * time.as_secs() + 2);
         let words = ["-c".into(), script.into(), tool.into()].into_iter().chain(arguments.iter().map(OsString::from));
         let command = duct::cmd("/bin/sh", words)
-            .dir(folder.path())
+            .dir(scratch.path())
+            // A tool that is killed cannot remove its own temporary files, so they go where ours do.
+            .env("TMPDIR", scratch.path())
             // Naming the frames of an abort's stack takes longer than the compilation.
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .env("LLVM_ENABLE_SYMBOLIZER_MARKUP", "1")
-            .stdout_path(path(".stdout"))
-            .stderr_path(path(".stderr"));
-        let ending = supervise(command, Some(time))?;
+            .stdout_path(scratch.file(".stdout"))
+            .stderr_path(scratch.file(".stderr"));
+        let ending = supervise(command, Some(time), self.deadline());
+        scratch.check_room()?;
+        let ending = ending?;
         self.processes.fetch_add(1, Relaxed);
 
-        let text = |name| fs::read(path(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let text = |name| fs::read(scratch.file(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let (stdout, stderr) = (text(".stdout")?, text(".stderr")?);
-        if matches!(ending, Ending::Exited(126 | 127)) {
-            bail!("cannot run {}: {}", tool.display(), stderr.trim());
+        if ending != Ending::Exited(0) {
+            scratch.check_after_failure(&stderr)?;
         }
-        let most = MOST_TIMEOUTS + self.processes() / PROCESSES_PER_TIMEOUT;
-        if ending == Ending::TimedOut && self.timeouts.fetch_add(1, Relaxed) >= most {
-            bail!("{} keeps hanging: it ran past its time limit more than {most} times", tool.display());
-        }
-        let files = outputs.iter().map(|name| fs::read(path(name)).ok().map(ByteBuf::from)).collect();
-        Ok(Output { ending, stdout, stderr, files, fresh: true })
+        let read = |wanted: &Wanted| {
+            let (Wanted::Whole(name) | Wanted::Start(name)) = *wanted;
+            let mut bytes = fs::read(scratch.file(name)).ok()?;
+            bytes.truncate(if matches!(wanted, Wanted::Start(_)) { 16 } else { usize::MAX });
+            Some(ByteBuf::from(bytes))
+        };
+        Ok(Output { ending, stdout, stderr, files: outputs.iter().map(read).collect(), fresh: true })
     }
-}
-
-/// Runs a command in a process group of its own, and ends the whole group with it.
-pub(crate) fn supervise(command: duct::Expression, limit: Option<Duration>) -> Result<Ending> {
-    let grouped = command.stdin_null().unchecked().before_spawn(|command| {
-        command.process_group(0);
-        Ok(())
-    });
-    let (child, start) = (grouped.start()?, Instant::now());
-    let ending = loop {
-        match child.wait_timeout(Duration::from_millis(50))?.map(|output| output.status) {
-            Some(status) => {
-                break status.code().map_or(Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited);
-            }
-            None if is_interrupted() || limit.is_some_and(|limit| start.elapsed() > limit) => break Ending::TimedOut,
-            None => {}
-        }
-    };
-    for group in child.pids() {
-        // SAFETY: `killpg` takes no pointers, and the group is the one made above.
-        unsafe { libc::killpg(group as libc::pid_t, libc::SIGKILL) };
-    }
-    child.wait()?;
-    if is_interrupted() { bail!(Interrupted) } else { Ok(ending) }
 }

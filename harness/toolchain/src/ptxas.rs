@@ -1,19 +1,21 @@
 //! The assembler.
 
 use crate::{
-    Failure, How, Runner,
+    ELF_MAGIC, Failure, How, Home, PTXAS, Package, Runner,
     batch::{self, Attempt, Work},
     joined, pattern,
-    process::Invocation,
+    process::{Invocation, Wanted},
     ptx::{self, Module},
 };
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
+
+const CUBIN: &str = "output.cubin";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
@@ -46,26 +48,42 @@ fn empty_kernel(target: Target, version: PtxVersion) -> String {
     format!(".version {version}\n.target {target}\n.address_size 64\n.visible .entry {KERNEL}()\n{{\nret;\n}}\n")
 }
 
+impl Home {
+    /// The program that `--ptxas` means: a path, a name on the `PATH`, or a release, which is installed on first use.
+    pub fn ptxas(&self, chosen: Option<&Path>) -> Result<PathBuf> {
+        let Some(chosen) = chosen else { return Ok(self.install(PTXAS)?.join(PTXAS)) };
+        let (shown, release) = (chosen.display(), Package::named(&format!("{PTXAS}-{}", chosen.display())));
+        let (found, here) = (which::which(chosen).ok(), which::which(Path::new(".").join(chosen)).ok());
+        let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
+        ensure!(
+            here.is_none() || (release.is_none() && (found.is_none() || real(&here) == real(&found))),
+            "ptxas `{shown}` is both a program here and a release or one on the PATH; write ./{shown} for the first"
+        );
+        match (release, found.or(here)) {
+            (Some(release), _) => Ok(self.install(&release.name)?.join(PTXAS)),
+            (None, Some(path)) => Ok(path),
+            (None, None) => bail!("ptxas `{shown}` is no program, and no release such as 13.0.88"),
+        }
+    }
+}
+
 impl Ptxas {
-    /// Fails unless the tool assembles an empty kernel.
+    /// Fails unless the tool assembles an empty kernel and refuses a wrong one.
     pub fn open(path: &Path, runner: Arc<Runner>) -> Result<Ptxas> {
-        let Ok(path) = which::which(path) else { bail!("ptxas `{}` is no program", path.display()) };
         let path = std::path::absolute(path)?;
-        let said = runner.run(Invocation {
-            tool: &path,
-            arguments: vec!["--version".into()],
-            inputs: &[],
-            outputs: &[],
-            kernels: 1,
-        })?;
+        let said = runner.run(Invocation::version(&path))?;
         let version = pattern!(r", V([\d.]+)")
             .captures(&said.stdout)
             .map_or("of unknown version".into(), |found| found[1].to_string());
         let ptxas = Ptxas { path, runner, version, targets: Mutex::default() };
-        match ptxas.assemble(&[&empty_kernel(Target::plain(80), PtxVersion(70))], Depth::Assemble)?.remove(0) {
-            Ok(_) => Ok(ptxas),
-            Err(failure) => bail!("{} is broken: on an empty kernel, {}", ptxas.path.display(), failure.message),
+        let empty = empty_kernel(Target::plain(80), PtxVersion(70));
+        let assemble = |text: &str| anyhow::Ok(ptxas.assemble(&[text], Depth::Assemble)?.remove(0));
+        if let Err(failure) = assemble(&empty)? {
+            bail!("{} is broken: on an empty kernel, {}", ptxas.path.display(), failure.message);
         }
+        let accepts_anything = assemble(&empty.replace("ret;", "no_such_instruction;"))?.is_ok();
+        ensure!(!accepts_anything, "{} is broken: it accepts an instruction that does not exist", ptxas.path.display());
+        Ok(ptxas)
     }
 
     pub fn path(&self) -> &Path {
@@ -118,15 +136,25 @@ impl Ptxas {
         arguments.extend(
             (alone && modules[0].contains(".func") && depth == Depth::Assemble).then(|| "--compile-only".into()),
         );
-        arguments.extend(["input.ptx", "-o", "output.cubin"].map(String::from));
+        arguments.extend(["input.ptx", "-o", CUBIN].map(String::from));
         let text = if alone { modules[0] } else { &joined.text };
-        let outputs: &[&str] = if matches!(depth, Depth::Cubin { .. }) { &["output.cubin"] } else { &[] };
+        let outputs: &[_] = match depth {
+            Depth::Parse => &[],
+            Depth::Assemble => &[Wanted::Start(CUBIN)],
+            Depth::Cubin { .. } => &[Wanted::Whole(CUBIN)],
+        };
         let inputs = &[("input.ptx", text.as_bytes())];
         let mut output =
             self.runner.run(Invocation { tool: &self.path, arguments, inputs, outputs, kernels: modules.len() })?;
 
         let Some(mut failure) = output.failure(Stage::Ptxas) else {
             let bytes = output.files.pop().flatten().map(|bytes| Arc::new(bytes.into_vec()));
+            ensure!(
+                depth == Depth::Parse || bytes.as_ref().is_some_and(|bytes| bytes.starts_with(ELF_MAGIC)),
+                "{} is broken: it reports success, and writes no cubin",
+                self.path.display()
+            );
+            let bytes = bytes.filter(|_| depth != Depth::Assemble);
             let cubin = |i| Ok(bytes.clone().map(|bytes| Cubin { bytes, function: joined::name(i) }));
             return Ok(Attempt::settled((0..modules.len()).map(cubin), output.fresh));
         };

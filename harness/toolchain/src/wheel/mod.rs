@@ -14,7 +14,7 @@ use crate::{
     ir,
     job::{Emitted, Job},
     joined::Joined,
-    process::{Invocation, Output},
+    process::{Invocation, Output, Wanted},
     ptx,
 };
 use anyhow::{Context, Result, bail};
@@ -76,23 +76,24 @@ impl Wheel {
     ) -> Result<Output> {
         let (mut bitcode, kernels) = (Vec::new(), sources.len().max(executables.len()));
         if sources[0].layer == Layer::Llvm {
-            let tool = self.llvm_as.as_ref().context("IR text needs llvm-21's llvm-as")?;
+            let tool = self.llvm_as.as_ref().context("IR text needs llvm-as")?;
             let (text, arguments) = (ir::join(sources.iter().copied()).text, ASSEMBLE.map(String::from).into());
             let mut output = toolchain.runner.run(Invocation {
                 tool,
                 arguments,
                 inputs: &[("input.ll", text.as_bytes())],
-                outputs: &[BITCODE],
+                outputs: &[Wanted::Whole(BITCODE)],
                 kernels,
             })?;
             if let Some(failure) = output.failure(Stage::LlvmVerify) {
                 bail!(Unreadable { message: failure.message, fresh: output.fresh });
             }
-            bitcode = output.files.pop().flatten().unwrap_or_default().into_vec();
+            let written = output.files.pop().flatten();
+            bitcode = written.with_context(|| format!("{} is broken: it writes no bitcode", tool.display()))?.into_vec();
         }
         let inputs = &[("input.mlir", text.as_bytes()), (BITCODE, &bitcode)];
         let outputs: Vec<_> = executables.iter().flat_map(|name| dumps(name)).collect();
-        let outputs = &outputs.iter().map(String::as_str).collect::<Vec<_>>();
+        let outputs = &outputs.iter().map(|name| Wanted::Whole(name)).collect::<Vec<_>>();
         toolchain.runner.run(Invocation { tool: &self.iree_opt, arguments, inputs, outputs, kernels })
     }
 
@@ -172,7 +173,7 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("llvm-21's llvm-as cannot read the IR: {message}")]
+#[error("llvm-as cannot read the IR: {message}")]
 struct Unreadable {
     message: String,
     fresh: bool,
