@@ -42,8 +42,8 @@ nightly:
     scripts/nightly.sh
 
 # A folder to copy to a Hopper host, where gpu-kit/run.sh does everything
-gpu-kit:
-    scripts/gpu-kit.sh
+gpu-kit *queries:
+    scripts/gpu-kit.sh "$@"
 
 # Rewrites reports/ from a run and a sweep of LLVM 21, 22 and 24
 reports:

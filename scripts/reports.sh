@@ -8,6 +8,5 @@ for command in run sweep; do
     judge "$command" --toolchain llvm-24 --toolchain llvm-22 --toolchain llvm-21 --gpu off --out "$out/$command"
 done
 judge merge "$out/run" "$out/sweep" --out "$out"
-rm -rf reports
 "$NVCONFORM" report "$out" --out reports
 rm reports/junit.xml

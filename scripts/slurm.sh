@@ -10,9 +10,13 @@ read -r -a on_cpu <<<"${CPU_OPTIONS:---cpus-per-task=4}"
 read -r -a on_gpu <<<"${GPU_OPTIONS:---gpus=1}"
 
 # Nodes often have no network, so the tools are installed here.
-"$nvconform" toolchain install llvm-24 llvm-21 ptxas
+"$nvconform" toolchain install llvm-24 ptxas
 mkdir -p "$out"
-submit() { sbatch --parsable --chdir="$out" --output="%x-%j.log" --export="ALL,NVCONFORM=$nvconform,SHARDS=$shards" "$@"; }
+# Where there are several clusters, sbatch prints `id;cluster`, and a dependency takes the id alone.
+submit() {
+    sbatch --parsable --chdir="$out" --output="%x-%j.log" --export="ALL,NVCONFORM=$nvconform,SHARDS=$shards" "$@" |
+        cut --delimiter=';' --fields=1
+}
 
 compile=$(submit --job-name=compile --array="1-$shards" "${on_cpu[@]}" /dev/stdin "$@" <<'JOB'
 #!/bin/sh
@@ -26,13 +30,15 @@ JOB
 )
 execute=$(submit --job-name=execute --array="1-$shards" --dependency="afterany:$bundle" "${on_gpu[@]}" <<'JOB'
 #!/bin/sh
-"$NVCONFORM" execute kernels.bundle --shard "$SLURM_ARRAY_TASK_ID/$SHARDS" --out "execute-$SLURM_ARRAY_TASK_ID"
+"$NVCONFORM" execute kernels.bundle --record --shard "$SLURM_ARRAY_TASK_ID/$SHARDS" --out "execute-$SLURM_ARRAY_TASK_ID"
 JOB
 )
 submit --job-name=report --dependency="afterany:$compile:$execute" <<'JOB'
 #!/bin/sh
 "$NVCONFORM" merge ./*-*/results.json --out all
 status=$?
-[ $status -eq 2 ] || "$NVCONFORM" report all
+# A shard that is missing or unfinished fails the job, but the others still get their report.
+[ $status -ne 2 ] || "$NVCONFORM" merge ./*-*/results.json --partial --out all
+"$NVCONFORM" report all
 exit $status
 JOB

@@ -1,11 +1,14 @@
 //! What ties the library's fuzzer to libFuzzer: its one instance, the extra counters, and how a finding ends a run.
 
 use anyhow::Result;
-use nvconform_campaign::{fuzz::Fuzzer, results::Finding};
-use nvconform_device::{Cuda, Executor};
-use std::sync::{
-    Mutex,
-    atomic::{AtomicU8, Ordering::Relaxed},
+use nvconform_campaign::{fuzz::Fuzzer, hardware, results::Finding};
+use nvconform_device::Executor;
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicU8, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 static FUZZER: Mutex<Option<Fuzzer>> = Mutex::new(None);
@@ -26,15 +29,14 @@ fn or_exit<T>(result: Result<T>) -> T {
 
 pub fn start(target: &str) {
     if std::env::args().nth(1).as_deref() == Some("worker") {
-        or_exit(nvconform_device::serve(Cuda::open()));
+        or_exit(nvconform_device::serve());
         std::process::exit(0);
     }
     // SAFETY: ignoring a signal installs no handler. Without Rust's own `main`, a dead GPU worker would kill us.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     let mut fuzzer = or_exit(Fuzzer::from_environment(target));
     if target == "execute" {
-        let gpu =
-            std::env::current_exe().map_err(Into::into).and_then(|program| Executor::in_worker(program, &["worker"]));
+        let gpu = Executor::start(hardware::patience(Duration::from_secs(10)));
         fuzzer = fuzzer.with_gpu(gpu.inspect_err(|error| eprintln!("No GPU is used: {error:#}")).ok());
         or_exit(fuzzer.warm_up());
     }

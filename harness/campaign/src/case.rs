@@ -22,6 +22,13 @@ pub enum Case {
     Map(TensorMap),
 }
 
+impl Case {
+    /// Whether the verdict `refused` on it is one that the rules or its test expect.
+    pub(crate) fn is_refusable(&self) -> bool {
+        !matches!(self, Case::Text(text) if !text.expect.allows_refusal())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct CaseFile {
     pub case: Case,

@@ -1,67 +1,135 @@
 //! Two results against each other.
 
-use crate::results::{Finding, Results};
-use std::collections::BTreeSet;
+use crate::{
+    CaseFile,
+    ledger::{CaseGroup, CaseId, Fate, Witness},
+    results::{Finding, Results},
+};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// Findings by id, so that results of two toolchains compare too.
 #[derive(Debug, Default)]
 pub struct Diff<'a> {
     pub new: Vec<&'a Finding>,
     pub unchanged: Vec<&'a Finding>,
+    /// Their own case passes in the newer results.
     pub fixed: Vec<&'a Finding>,
-    /// Absent from the newer results, which did not look for them.
+    /// Absent from the newer results, which did not take their own case as far as their stage.
     pub untested: Vec<&'a Finding>,
+    /// Cases that passed, and are now refused.
+    pub regressions: Vec<Change<'a>>,
+    /// Cases that passed, and that the newer results were asked for but could not judge.
+    pub lost: Vec<Change<'a>>,
+    /// Why the comparison shows less than it seems to, in sentences.
+    pub doubts: Vec<&'static str>,
+}
+
+/// Some cases that no longer pass.
+#[derive(Debug)]
+pub struct Change<'a> {
+    pub toolchain: &'a str,
+    pub label: &'a str,
+    pub cases: usize,
+}
+
+/// Which toolchain of the older results corresponds to which of the newer.
+struct Pairing<'a> {
+    in_both: BTreeSet<&'a str>,
+}
+
+impl<'a> Pairing<'a> {
+    fn new(old: &'a Results, new: &'a Results) -> Pairing<'a> {
+        let names = |results: &'a Results| results.scope.toolchains.iter().map(|tool| tool.name.as_str()).collect();
+        let (old, new): (BTreeSet<_>, BTreeSet<_>) = (names(old), names(new));
+        Pairing { in_both: &old & &new }
+    }
+
+    /// A toolchain that both sides have succeeds itself. One that only one side has is paired with those that only
+    /// the other has, as when two builds are compared. Names in brackets, such as `(driver)`, are no toolchains.
+    fn are_paired(&self, a: &str, b: &str) -> bool {
+        a == b || [a, b].iter().all(|name| !self.in_both.contains(name) && !name.starts_with('('))
+    }
+
+    /// A finding on a toolchain that only one side has is no news if any toolchain of the other side shows it.
+    fn is_among(&self, finding: &Finding, others: &[Finding]) -> bool {
+        let anywhere = !self.in_both.contains(finding.toolchain.as_str());
+        others.iter().any(|other| other.id == finding.id && (anywhere || other.toolchain == finding.toolchain))
+    }
+
+    /// Whether the finding's minimal case, or the case that it was minimised from, now ends as it should.
+    fn is_cleared(&self, finding: &Finding, new: &Results) -> bool {
+        let minimal =
+            CaseFile::parse(&finding.stored).map(|file| Witness { case: CaseId::of(&file.case), sampling: None });
+        let own: Vec<_> = minimal.into_iter().chain(finding.evidence.witness).collect();
+        let clears = |CaseGroup { ending, cases }: &CaseGroup| {
+            let ran =
+                |own: &Witness| cases.contains(&own.case) && own.sampling.is_none_or(|own| own == ending.sampling);
+            self.are_paired(&finding.toolchain, &ending.toolchain)
+                && finding.signature.is_cleared_by(ending.fate, ending.stage)
+                && own.iter().any(ran)
+        };
+        new.ledger.iter().any(clears)
+    }
+
+    /// The cases that have this fate in `new`, and that only ever passed in `old`.
+    fn changed_to(&self, fate: Fate, old: &Results, new: &'a Results) -> Vec<Change<'a>> {
+        let (mut passed_before, mut changes) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
+        for CaseGroup { ending, cases } in
+            new.ledger.iter().filter(|group| group.ending.fate == fate && !group.ending.label.is_empty())
+        {
+            let passed = passed_before.entry(&ending.toolchain).or_insert_with(|| {
+                let with = |passed: bool| -> HashSet<&CaseId> {
+                    let paired =
+                        old.ledger.iter().filter(|old| self.are_paired(&old.ending.toolchain, &ending.toolchain));
+                    paired
+                        .filter(|old| (old.ending.fate == Fate::Passed) == passed)
+                        .flat_map(|old| &old.cases)
+                        .collect()
+                };
+                &with(true) - &with(false)
+            });
+            *changes.entry((&ending.toolchain, &ending.label)).or_default() +=
+                cases.iter().filter(|case| passed.contains(case)).count();
+        }
+        let changes = changes.into_iter().filter(|&(_, cases)| cases > 0);
+        changes.map(|((toolchain, label), cases)| Change { toolchain, label, cases }).collect()
+    }
 }
 
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Results, new: &'a Results) -> Diff<'a> {
-        let names = |results: &'a Results| {
-            results.scope.toolchains.iter().map(|tool| tool.name.as_str()).collect::<BTreeSet<_>>()
+        let pairing = Pairing::new(old, new);
+        let doubts = [
+            (old.judged() == 0, "The older results judged no case."),
+            (new.judged() == 0, "The newer results judged no case."),
+            (!new.scope.complete, "The newer results are unfinished."),
+        ];
+        let mut diff = Diff {
+            regressions: pairing.changed_to(Fate::Rejected, old, new),
+            lost: pairing.changed_to(Fate::Unjudged, old, new),
+            doubts: doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect(),
+            ..Diff::default()
         };
-        let both: BTreeSet<_> = names(old).intersection(&names(new)).copied().collect();
-        // A toolchain that both have is compared with itself. Any other is compared with all that the other side has.
-        let is_peer = |finding: &Finding, toolchain: &str| {
-            !both.contains(finding.toolchain.as_str()) || finding.toolchain == toolchain
-        };
-        let is_in = |finding: &Finding, results: &Results| {
-            results.findings.iter().any(|other| other.id == finding.id && is_peer(finding, &other.toolchain))
-        };
-        let mut diff = Diff::default();
         for finding in &new.findings {
-            if is_in(finding, old) { &mut diff.unchanged } else { &mut diff.new }.push(finding);
+            if pairing.is_among(finding, &old.findings) { &mut diff.unchanged } else { &mut diff.new }.push(finding);
         }
-        let (was, is) = (&old.scope, &new.scope);
-        let covers = |now: &[String], before: &[String]| {
-            now.is_empty() || (!before.is_empty() && before.iter().all(|item| now.contains(item)))
-        };
-        let commands = was.command.split('+').all(|command| is.command.split('+').any(|other| other == command));
-        let same_search = is.complete
-            && commands
-            && covers(&is.queries, &was.queries)
-            && covers(&is.targets, &was.targets)
-            && (is.shard.is_none() || (is.shard, is.seed) == (was.shard, was.seed));
-        for finding in old.findings.iter().filter(|finding| !is_in(finding, new)) {
-            let retested = new.fixed.iter().any(|fixed| fixed.id == finding.id && is_peer(finding, &fixed.toolchain));
-            // The same search must also have got as far, on the same form and target, with nothing left unjudged there.
-            let reached = finding.evidence.form.as_ref().is_some_and(|(family, form, target)| {
-                let own = new
-                    .forms
-                    .iter()
-                    .filter(|row| row.family == *family && row.form == *form && is_peer(finding, &row.toolchain));
-                let counts: Vec<_> =
-                    own.flat_map(|row| &row.counts).filter(|count| count.0.to_string() == *target).collect();
-                let far_enough = |stage| {
-                    finding.evidence.seen < Some(nvconform_isa::Stage::Emulator) || stage >= finding.evidence.seen
-                };
-                let left = |results: &Results| {
-                    let own =
-                        results.notes.iter().filter(|note| note.family == *family && is_peer(finding, &note.toolchain));
-                    own.filter(|note| note.standing > crate::Standing::Unsupported).map(|note| note.count).sum::<u64>()
-                };
-                counts.iter().any(|count| count.1.is_judged() && far_enough(count.2)) && left(new) <= left(old)
-            });
-            if retested || (same_search && reached) { &mut diff.fixed } else { &mut diff.untested }.push(finding);
+        for finding in old.findings.iter().filter(|finding| !pairing.is_among(finding, &new.findings)) {
+            let retested = new
+                .fixed
+                .iter()
+                .any(|fixed| fixed.id == finding.id && pairing.are_paired(&finding.toolchain, &fixed.toolchain));
+            let fixed = (retested || pairing.is_cleared(finding, new)) && !pairing.is_among(finding, &new.suspects);
+            if fixed { &mut diff.fixed } else { &mut diff.untested }.push(finding);
         }
         diff
+    }
+
+    /// 1 for a new finding or a regression; 3 if the comparison is in doubt, or lost cases that used to pass.
+    pub fn exit_status(&self) -> u8 {
+        match () {
+            _ if !self.new.is_empty() || !self.regressions.is_empty() => 1,
+            _ if !self.lost.is_empty() || !self.doubts.is_empty() => 3,
+            _ => 0,
+        }
     }
 }

@@ -33,6 +33,11 @@ impl Finding {
             evidence,
         }
     }
+
+    /// Gives a case that is not minimal a file of its own, so that it never replaces a minimal one.
+    pub(crate) fn provisional(self) -> Finding {
+        Finding { case: self.case.replace(".toml", "-unminimised.toml"), ..self }
+    }
 }
 
 impl Evidence {

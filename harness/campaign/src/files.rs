@@ -1,11 +1,11 @@
 //! The one place where users' files are read and ours are written.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::{
     fs,
     io::{Read, Write},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 pub fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
@@ -19,24 +19,69 @@ pub fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// UTF-8 text, with or without a byte-order mark and with either kind of line end.
+/// UTF-8 text, with or without a byte-order mark and with any kind of line end.
 pub fn read_text(path: &Path, most: u64) -> Result<String> {
     let text = String::from_utf8(read(path, most)?).ok().filter(|text| !text.contains('\0'));
     let text =
         text.with_context(|| format!("{} is binary, or text that is not UTF-8; save it as UTF-8", path.display()))?;
-    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
+    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Replaces the file in one step.
+/// Linux follows no more links than this in one path.
+const MOST_LINKS: usize = 40;
+
+/// The file that a path leads to through symbolic links. It need not exist.
+fn link_target(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_path_buf();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else { return Ok(path) };
+        path = folder_of(&path).join(target);
+    }
+    bail!("its links form a loop")
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// An empty file that can take the place of `path`, with the same permissions.
+fn replacement(path: &Path) -> Result<tempfile::NamedTempFile> {
+    let existing = path.metadata().ok();
+    ensure!(existing.as_ref().is_none_or(fs::Metadata::is_file), "it is no plain file");
+    ensure!(existing.as_ref().is_none_or(|own| !own.permissions().readonly()), "it is read-only");
+    fs::create_dir_all(folder_of(path))?;
+    let file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
+    existing.into_iter().try_for_each(|own| file.as_file().set_permissions(own.permissions()))?;
+    Ok(file)
+}
+
+/// Fails as [`write`] would, ahead of the work that makes the contents.
+pub fn check_writable(path: &Path) -> Result<()> {
+    link_target(path)
+        .and_then(|target| replacement(&target))
+        .map(drop)
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replaces the file in one step. A symbolic link stays, and the file that it leads to is replaced.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || -> Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let target = link_target(path)?;
+        let mut file = replacement(&target)?;
         file.write_all(bytes)?;
-        Ok(file.persist(path).map(drop)?)
+        Ok(file.persist(target).map(drop)?)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates the folder, and waits until no other process holds it. Dropping the result releases it.
+pub fn lock_folder(folder: &Path) -> Result<fs::File> {
+    let attempt = || {
+        fs::create_dir_all(folder)?;
+        let handle = fs::File::open(folder)?;
+        handle.lock().map(|()| handle)
+    };
+    attempt().with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 pub fn check_format(found: u32, own: u32) -> Result<()> {

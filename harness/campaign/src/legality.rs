@@ -53,9 +53,7 @@ pub fn judge(class: &Class, limit: Option<&str>, failure: Option<&Failure>) -> V
     match (class, how, stage) {
         _ if let Some(verdict) = death(failure) => verdict,
         (_, How::InvalidIr, _) => finding(Kind::Crash, stage, "makes invalid IR"),
-        (_, How::Refused, Stage::Lower | Stage::Translate) => {
-            Verdict::Unsupported(format!("{stage} declines: {}", gist(message)))
-        }
+        (_, How::Refused, Stage::Lower | Stage::Translate) => Verdict::declined(stage, message),
         (_, How::Refused, Stage::MlirVerify) if let Some(limit) = limit => Verdict::Unsupported(limit.into()),
         (Class::BadConstant, _, Stage::Ptxas) => Verdict::Pass(Stage::Llc),
         (Class::WrongTarget(unmet), _, Stage::Ptxas) => {
@@ -87,9 +85,7 @@ fn ill_formed(broken: &Broken, failure: Option<&Failure>) -> Verdict {
             let rule = format!("{} on {}", if how == How::Hung { "hangs" } else { "dies" }, broken.rule);
             Verdict::fail(Kind::Crash, verifier, rule, stage, message)
         }
-        How::Refused if broken.tolerable && stage <= Stage::Translate => {
-            Verdict::Unsupported(format!("{stage} declines: {}", gist(message)))
-        }
+        How::Refused if broken.tolerable && stage <= Stage::Translate => Verdict::declined(stage, message),
         _ => hole(stage, message),
     }
 }

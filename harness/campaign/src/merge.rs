@@ -5,11 +5,15 @@ use crate::{
     tally::Tally,
 };
 use anyhow::{Result, bail, ensure};
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 /// Shards add up to the run that they split. Results of different commands or toolchains stand side by side.
 /// Unless `partial`, a missing, repeated or unfinished shard and mixed seeds are refused.
 pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
+    let parts = without_repeats(parts, partial)?;
     let mut runs = BTreeMap::<_, Vec<&Scope>>::new();
     for scope in parts.iter().map(|part| &part.scope) {
         runs.entry((&scope.command, &scope.queries, &scope.targets, &scope.toolchains)).or_default().push(scope);
@@ -26,13 +30,17 @@ pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
     let all = |field: fn(&Scope) -> Vec<String>| {
         parts.iter().flat_map(|part| field(&part.scope)).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
     };
+    // An empty list means that everything was asked for, which no other part can narrow.
+    let asked = |field: fn(&Scope) -> Vec<String>| {
+        if parts.iter().any(|part| field(&part.scope).is_empty()) { Vec::new() } else { all(field) }
+    };
     let mut gpus: Vec<_> = parts.iter().flat_map(|part| part.scope.gpus.clone()).collect();
     gpus.sort_by_key(|gpu| (gpu.name.clone(), gpu.driver.clone()));
     gpus.dedup();
     let scope = Scope {
         command: all(|scope| scope.command.split('+').map(String::from).collect()).join("+"),
-        queries: all(|scope| scope.queries.clone()),
-        targets: all(|scope| scope.targets.clone()),
+        queries: asked(|scope| scope.queries.clone()),
+        targets: asked(|scope| scope.targets.clone()),
         seed: parts[0].scope.seed,
         shard: None,
         complete: whole,
@@ -48,11 +56,37 @@ pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
             .join(", "),
         gpus,
         gpu_speed: parts.iter().find_map(|part| part.scope.gpu_speed),
+        runs: parts.iter().flat_map(|part| part.scope.runs.clone()).collect(),
     };
     let mut tally = Tally::default();
     tally.scope = scope;
     parts.into_iter().for_each(|part| tally.absorb(part));
     Ok(tally.results())
+}
+
+/// Leaves out each part that another one already holds, so that no command is ever counted twice.
+fn without_repeats(parts: Vec<Results>, partial: bool) -> Result<Vec<Results>> {
+    let mut order: Vec<_> = (0..parts.len()).collect();
+    order.sort_by_key(|&i| Reverse((parts[i].scope.runs.len(), parts[i].totals.cases())));
+    let (mut counted, mut kept) = (BTreeMap::<&String, (u64, usize)>::new(), vec![false; parts.len()]);
+    for i in order {
+        let Scope { runs, command, shard, .. } = &parts[i].scope;
+        let holders: Vec<_> = runs.keys().filter_map(|run| counted.get(run)).map(|&(_, holder)| holder).collect();
+        let Some(&holder) = holders.first() else {
+            counted.extend(runs.iter().map(|(run, &cases)| (run, (cases, i))));
+            kept[i] = true;
+            continue;
+        };
+        ensure!(
+            runs.iter().all(|(run, &cases)| counted.get(run).is_some_and(|&(held, _)| held >= cases)),
+            "two parts hold some of the same cases of `{command}`, and neither holds all of the other; merge the \
+             commands' own results, which are under runs/ in their folders"
+        );
+        // One command named twice is more likely a slip for another shard than meant.
+        let what = shard.map_or(format!("one `{command}`"), |shard| format!("shard {shard} of `{command}`"));
+        ensure!(partial || parts[holder].scope.runs.len() > 1, "{what} is there twice; --partial counts it once");
+    }
+    Ok(parts.into_iter().zip(kept).filter_map(|(part, kept)| kept.then_some(part)).collect())
 }
 
 /// Why these parts are not exactly one run.

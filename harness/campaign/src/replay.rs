@@ -1,74 +1,25 @@
-//! Stored cases and GPU recordings, again.
+//! Judges stored cases again.
 
 use crate::{
-    Bench, Campaign, Case, CaseFile, Judged, Kind, Lab, Sampling, Signature, Trial, Verdict, container, files,
-    hardware::Recording,
-    minimise::{FIXED_SAMPLING, Minimal},
+    Bench, Campaign, Case, CaseFile, Judged, Kind, Lab, RunOptions, Sampling, Signature, Trial, Verdict,
+    campaign::Entry,
+    corpus::StoredCase,
+    ledger::{Fate, Witness},
+    minimise::{FIXED_SAMPLING, Minimal, describes},
     results::{Evidence, Finding},
     tally::Place,
     text::TextCase,
+    triage::{Failing, Triage},
 };
-use anyhow::{Context, Result, ensure};
-use nvconform_isa::{Stage, Target};
-use rayon::{iter::Either, prelude::*};
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use anyhow::Result;
+use nvconform_isa::Stage;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 const NEEDS_DRIVER: &str = "only `execute` compares a tensor map with the driver";
 
-/// What `replay` was given.
-pub struct Corpus {
-    pub cases: Vec<CaseFile>,
-    pub recordings: Vec<Recording>,
-}
-
-fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
-    ensure!(depth < 16, "folders nest more than 16 deep at {}", path.display());
-    let entries = std::fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut entries = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.sort_unstable();
-    for entry in entries {
-        let stored =
-            entry.extension().is_some_and(|extension| extension == "toml" || extension == Recording::EXTENSION);
-        if entry.is_dir() {
-            walk(&entry, depth + 1, files)?;
-        } else if stored && !entry.ends_with("known.toml") {
-            files.push(entry);
-        }
-    }
-    Ok(())
-}
-
-impl Corpus {
-    /// In a folder, the `.toml` and `.recording` files at any depth.
-    pub fn read(paths: &[PathBuf]) -> Result<Corpus> {
-        let mut files = Vec::new();
-        for path in paths {
-            if path.is_dir() { walk(path, 0, &mut files)? } else { files.push(path.clone()) }
-        }
-        let read = |file: &PathBuf| {
-            let bytes = files::read(file, container::MOST_BYTES)?;
-            let named = file.extension().is_some_and(|extension| extension == Recording::EXTENSION);
-            Ok(match named || container::kind(&bytes).is_some() {
-                true => Either::Right(
-                    Recording::parse(&bytes).with_context(|| format!("cannot replay {}", file.display()))?,
-                ),
-                false => Either::Left(CaseFile::read(file)?),
-            })
-        };
-        let read: Vec<Result<_>> = files.par_iter().map(read).collect();
-        let (cases, recordings) =
-            read.into_iter().collect::<Result<Vec<_>>>()?.into_par_iter().partition_map(|own| own);
-        Ok(Corpus { cases, recordings })
-    }
-
-    /// Whether it has a case that only a GPU can show.
-    pub fn needs_gpu(&self) -> bool {
-        self.cases.iter().any(|case| case.finding.as_ref().is_some_and(|stored| stored.kind == Kind::HardwareMismatch))
-    }
-}
+/// Cases are judged so many at a time, so that a large corpus has results to save on the way.
+const AT_ONCE: usize = 1024;
 
 /// Whether a failure is the one that a case was stored for. Blame was settled when it was minimised.
 pub fn is_as_stored(verdict: &Verdict, stored: &Signature) -> bool {
@@ -81,93 +32,103 @@ pub fn is_as_stored(verdict: &Verdict, stored: &Signature) -> bool {
 }
 
 impl Campaign {
-    pub fn replay_cases(&mut self, lab: &Lab, cases: &[CaseFile]) -> Result<()> {
+    pub fn replay_cases(&self, lab: &Lab, cases: &[StoredCase]) -> Result<()> {
         self.use_lab(lab);
-        self.progress.expect(cases.len() * lab.toolchains.len());
-        let (mut trials, mut texts) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
-        for CaseFile { case, finding } in cases {
-            match case.clone() {
-                Case::Generated { kernel, data } => trials.extend([(Trial { kernel, data }, finding.as_ref())]),
-                Case::Map(_) => {
-                    let place =
-                        Place { toolchain: "(driver)", family: "tensor maps", form: "", target: Target::plain(90) };
-                    self.tally.record(place, &Verdict::NotRun(NEEDS_DRIVER.into()), String::new);
-                }
-                Case::Text(text) => texts.extend([(text, finding.as_ref())]),
+        let mut triage = Triage::default();
+        for stored in cases {
+            if stored.needs_gpu() || matches!(stored.file.case, Case::Map(_)) {
+                let reason = "only `execute` and `run` can show a mismatch with the hardware";
+                self.tally().not_on_gpu("(driver)", "replay", reason, String::new);
+                stored.named.iter().for_each(|path| self.leave_unjudged(format!("{} needs a GPU.", path.display())));
             }
         }
         for bench in lab.benches() {
             self.progress.phase(&bench.toolchain.name);
-            self.replay_trials(bench, &trials.0, &trials.1)?;
-            self.replay_texts(bench, &texts.0, &texts.1)?;
-            self.progress.advance(cases.len());
+            let (mut trials, mut texts) = (Vec::new(), Vec::new());
+            for stored in cases.iter().filter(|stored| !stored.not_on.contains(&bench.toolchain.name)) {
+                match &stored.file.case {
+                    Case::Generated { kernel, data } => {
+                        trials.push((Trial { kernel: *kernel, data: data.clone() }, stored))
+                    }
+                    Case::Text(text) => texts.push((text.clone(), stored)),
+                    Case::Map(_) => {}
+                }
+            }
+            self.progress.expect(trials.len() + texts.len());
+            trials.chunks(AT_ONCE).try_for_each(|some| self.replay_trials(bench, some, &mut triage))?;
+            texts.chunks(AT_ONCE).try_for_each(|some| self.replay_texts(bench, some))?;
         }
+        self.require_judged(lab, &RunOptions::default());
         Ok(())
     }
 
-    fn replay_trials(&mut self, bench: Bench, trials: &[Trial], findings: &[Option<&Signature>]) -> Result<()> {
+    /// Sees whether the verdict shows a known finding fixed, and whether it answers what the user asked.
+    fn replayed(&self, bench: Bench, stored: &StoredCase, verdict: &Verdict) {
+        let CaseFile { case, finding } = &stored.file;
+        finding.iter().for_each(|finding| self.retested(&finding.id(), bench.toolchain, case, verdict));
+        let answered = match verdict.fate(case.is_refusable()) {
+            Some(fate @ Fate::Rejected) => finding.as_ref().is_some_and(|own| own.is_cleared_by(fate, verdict.stage())),
+            fate => fate != Some(Fate::Unjudged),
+        };
+        if let Some(path) = stored.named.as_ref().filter(|_| !answered) {
+            self.leave_unjudged(format!("{} on {} is {verdict}", path.display(), bench.toolchain.name));
+        }
+        self.progress.advance(1);
+    }
+
+    fn replay_trials(&self, bench: Bench, cases: &[(Trial, &StoredCase)], triage: &mut Triage) -> Result<()> {
+        let (toolchain, sampling) = (&bench.toolchain.name, Sampling { scale: 1, ..FIXED_SAMPLING });
+        let trials: Vec<_> = cases.iter().map(|(trial, _)| trial.clone()).collect();
         // One case describes a finding, however many show it.
         let (mut others, mut minimal) = (Vec::new(), BTreeMap::new());
-        for (judged, &stored) in bench.judge(trials, Sampling { scale: 1, ..FIXED_SAMPLING })?.into_iter().zip(findings)
-        {
-            self.record(&bench.toolchain.name, &judged);
-            match stored {
-                Some(stored)
-                    if is_as_stored(&judged.verdict, stored) && crate::minimise::describes(stored, &judged) =>
-                {
-                    minimal
-                        .entry(stored)
-                        .or_insert((Minimal { judged, signature: stored.clone(), neighbour: None }, 0))
-                        .1 += 1
+        for (judged, (Trial { kernel, data }, stored)) in bench.judge(&trials, sampling)?.into_iter().zip(cases) {
+            self.record(toolchain, &judged);
+            self.enter(toolchain, Entry::of_kernel(kernel, data.as_ref(), sampling.seed), &judged.verdict);
+            self.replayed(bench, stored, &judged.verdict);
+            match &stored.file.finding {
+                Some(signature) if is_as_stored(&judged.verdict, signature) && describes(signature, &judged) => {
+                    let own = Minimal { judged, signature: signature.clone(), neighbour: None };
+                    minimal.entry(signature).or_insert((own, 0)).1 += 1;
                 }
-                _ => {
-                    // Without a GPU, a mismatch on one was not looked for.
-                    let looked_for = stored.filter(|stored| stored.kind != Kind::HardwareMismatch);
-                    looked_for.iter().for_each(|stored| self.retested(&stored.id(), bench.toolchain, &judged.verdict));
-                    others.extend(judged.verdict.failure().map(|fail| (judged.kernel, fail.clone())));
-                }
+                _ => others.extend(Failing::of(&judged, sampling.seed).inspect(|own| self.hold(toolchain, own))),
             }
         }
         let findings = bench.describe_all(&minimal.values().map(|(own, _)| own).collect::<Vec<_>>())?;
-        findings
-            .into_iter()
-            .zip(minimal.values())
-            .for_each(|(finding, &(_, count))| self.add(Finding { count, ..finding }));
-        self.triage(bench, others)
+        for (finding, &(_, count)) in findings.into_iter().zip(minimal.values()) {
+            self.add(Finding { count, ..finding });
+        }
+        triage.run(self, bench, others)
     }
 
-    fn replay_texts(&mut self, bench: Bench, texts: &[TextCase], findings: &[Option<&Signature>]) -> Result<()> {
-        let mut failing = Vec::new();
-        for ((case, judged), &stored) in texts.iter().zip(bench.judge_texts(texts)?).zip(findings) {
-            let place =
-                Place { toolchain: &bench.toolchain.name, family: "replay", form: &case.op, target: case.target };
+    fn replay_texts(&self, bench: Bench, cases: &[(TextCase, &StoredCase)]) -> Result<()> {
+        let (toolchain, mut failing) = (&bench.toolchain.name, Vec::new());
+        let texts: Vec<_> = cases.iter().map(|(text, _)| text.clone()).collect();
+        for ((case, stored), judged) in cases.iter().zip(bench.judge_texts(&texts)?) {
+            let place = Place { toolchain, family: "replay", form: &case.op, target: case.target };
             self.record_text(place, &judged.verdict, judged.fresh);
-            stored.iter().for_each(|stored| self.retested(&stored.id(), bench.toolchain, &judged.verdict));
-            failing.extend(
-                judged
-                    .verdict
-                    .failure()
-                    .is_some()
-                    .then(|| (case, stored.filter(|stored| is_as_stored(&judged.verdict, stored)), judged)),
-            );
+            self.enter(toolchain, case.entry(), &judged.verdict);
+            self.replayed(bench, stored, &judged.verdict);
+            let signature = stored.file.finding.as_ref().filter(|stored| is_as_stored(&judged.verdict, stored));
+            failing.extend(judged.verdict.failure().is_some().then_some((case, signature, judged)));
         }
         bench.toolchain.learn_custom_forms(failing.iter().map(|(.., judged)| &judged.unit.source))?;
-        let describe = |(case, stored, judged): (&TextCase, Option<&Signature>, _)| match stored {
-            Some(stored) => bench.describe_text(stored.clone(), case, &judged),
-            None => bench.minimise_text(case.clone(), judged),
-        };
-        failing
-            .into_par_iter()
-            .map(describe)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .for_each(|finding| self.add(finding));
-        Ok(())
+        failing.into_par_iter().try_for_each(|(case, signature, judged)| {
+            let mut finding = match signature {
+                Some(signature) => bench.describe_text(signature.clone(), case, &judged)?,
+                None => bench.minimise_text(case.clone(), judged)?,
+            };
+            finding.evidence.witness = Some(Witness { case: case.entry().case, sampling: None });
+            self.add(finding);
+            Ok(())
+        })
     }
 
-    /// Minimises one case whether or not it claims to be minimal.
-    pub fn minimise_case(&mut self, lab: &Lab, case: &Case) -> Result<()> {
-        self.replay_cases(lab, &[CaseFile::new(case.clone(), None)])
+    /// Minimises one case whether or not it claims to be minimal. `name` is what the user called it.
+    pub fn minimise_case(&self, lab: &Lab, name: &str, case: &Case) -> Result<()> {
+        self.replay_cases(
+            lab,
+            &[StoredCase { file: CaseFile::new(case.clone(), None), named: Some(name.into()), not_on: Vec::new() }],
+        )
     }
 }
 

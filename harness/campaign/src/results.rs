@@ -1,17 +1,20 @@
 //! `results.json`: all that a command found out. Reports read nothing else.
 
 pub use crate::verdict::Lines;
-use crate::{Shard, Signature, Standing, files};
+use crate::{
+    Shard, Signature, Standing, files,
+    ledger::{CaseGroup, CaseId, Witness},
+};
 use anyhow::{Context, Result, ensure};
 use nvconform_device::Gpu;
 use nvconform_isa::{Assumption, Layer, Stage};
 pub use nvconform_toolchain::{Recipe, Step};
 use serde::{Deserialize, Serialize};
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 pub const FORMAT: u32 = 1;
 pub const FILE: &str = "results.json";
-const MOST_BYTES: u64 = 1 << 30;
+pub(crate) const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -33,6 +36,11 @@ pub struct Results {
     pub coverage: Vec<Coverage>,
     #[serde(default)]
     pub forms: Vec<Form>,
+    /// What was asked for by name and not judged, in sentences.
+    #[serde(default)]
+    pub unjudged: Vec<String>,
+    #[serde(default)]
+    pub ledger: Vec<CaseGroup>,
 }
 
 /// How far the sweep got with one toolchain's ops, or with its intrinsics.
@@ -72,6 +80,8 @@ pub struct Scope {
     /// Those that ran cases.
     pub gpus: Vec<Gpu>,
     pub gpu_speed: Option<GpuSpeed>,
+    /// The commands that are counted in these results, each by a random id, with its number of cases.
+    pub runs: BTreeMap<String, u64>,
 }
 
 /// Checked executions a second on a GPU.
@@ -112,6 +122,8 @@ totals! {
     unsupported,
     inconclusive,
     not_run,
+    /// Among `not_run`, those that lack only their run on a GPU.
+    not_on_gpu,
     passed,
     failed,
     /// Among `kernels`, those whose PTX no other kernel of their wave had.
@@ -120,6 +132,13 @@ totals! {
     changing_executions,
     /// Data sets on which an op's reference and its twin's were compared.
     twin_executions,
+}
+
+impl Totals {
+    pub(crate) fn cases(&self) -> u64 {
+        let counts = [self.passed, self.failed, self.refused, self.unsupported, self.inconclusive, self.not_run];
+        counts.into_iter().fold(0, u64::saturating_add)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,6 +185,7 @@ pub struct Evidence {
     pub assumptions: Vec<Assumption>,
     pub picture: Option<Picture>,
     pub hardware: Option<HardwareEvidence>,
+    pub witness: Option<Witness>,
 }
 
 /// A case as the GPU ran it.
@@ -215,8 +235,11 @@ pub struct AssumptionUse {
     pub name: Assumption,
     /// Kernels whose emulation rested on it.
     pub emulated: u64,
-    /// By GPU, the executions that rested on it and agreed with the emulator.
-    pub confirmed: std::collections::BTreeMap<String, u64>,
+    /// Executions that agreed with the emulator where its rival reading gives other bytes, a stand-in's included.
+    #[serde(default)]
+    pub told_apart: u64,
+    /// Those of them that ran on a GPU, by its name.
+    pub confirmed: BTreeMap<String, u64>,
     /// The GPUs on which a minimal mismatch rested on it.
     pub doubted: std::collections::BTreeSet<String>,
 }
@@ -224,10 +247,11 @@ pub struct AssumptionUse {
 impl AssumptionUse {
     /// What GPUs have said of it.
     pub fn standing(&self) -> String {
+        // The first release counted every execution that rested on an assumption, which confirms nothing.
         let confirmed = self
             .confirmed
             .iter()
-            .filter(|(gpu, _)| !self.doubted.contains(*gpu))
+            .filter(|(gpu, _)| self.told_apart > 0 && !self.doubted.contains(*gpu))
             .map(|(gpu, count)| format!("confirmed on {gpu} by {count} executions"));
         let said: Vec<_> =
             self.doubted.iter().map(|gpu| format!("a mismatch on {gpu} rests on it")).chain(confirmed).collect();
@@ -279,7 +303,11 @@ impl Results {
             .ok()
             .or_else(|| Some(serde_json::from_str::<Header>(text).ok()?.format));
         format.into_iter().try_for_each(|format| files::check_format(format, FORMAT))?;
-        let results = results?;
+        let mut results = results?;
+        // The first release gave its commands no id, so their results are told apart by their contents.
+        if results.scope.runs.is_empty() {
+            results.scope.runs.insert(CaseId::of_parts(&[&text.trim()]).to_string(), results.totals.cases());
+        }
         for finding in results.findings.iter().chain(&results.suspects) {
             // Both become paths, which must stay inside the folder that is written to.
             let plain = |name: &str| {
@@ -302,29 +330,26 @@ impl Results {
         Ok(results)
     }
 
-    /// Writes the case files too. A reader never sees half a file.
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        self.findings
-            .iter()
-            .chain(&self.suspects)
-            .try_for_each(|finding| files::write(&folder.join(&finding.case), finding.stored.as_bytes()))?;
-        files::write(&folder.join(FILE), &serde_json::to_vec(self)?)
-    }
-
     pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.known)
     }
 
     pub fn judged(&self) -> u64 {
-        self.totals.passed + self.totals.refused + self.totals.failed
+        self.totals.passed.saturating_add(self.totals.refused).saturating_add(self.totals.failed)
     }
 
-    /// 1 for a new finding; 3 if a case was inconclusive or none was judged.
+    /// Whether all that was asked was judged, as far as the toolchain has it and no GPU is needed.
+    pub fn is_conclusive(&self) -> bool {
+        let totals = &self.totals;
+        self.judged() > 0 && totals.inconclusive == 0 && totals.not_run <= totals.not_on_gpu && self.unjudged.is_empty()
+    }
+
+    /// 1 for a new finding, and otherwise 3 unless the results are conclusive.
     pub fn exit_status(&self) -> u8 {
         match self.new_findings().next() {
             Some(_) => 1,
-            None if self.totals.inconclusive > 0 || self.judged() == 0 => 3,
-            None => 0,
+            None if self.is_conclusive() => 0,
+            None => 3,
         }
     }
 }

@@ -1,207 +1,184 @@
 //! The main job: the planned kernels, then random ones for as long as there is time.
 
 use crate::{
-    Campaign, Lab, Sampling, Trial, Verdict, hardware,
-    judge::{stable_hash, wave_order},
+    Bench, Campaign, Case, Judged, Lab, RunOptions, Sampling, Trial, Verdict,
+    campaign::Entry,
+    hardware::Session,
+    judge::{WAVE_WEIGHT, wave_order},
+    triage::{Failing, Triage},
 };
-use anyhow::{Result, ensure};
-use arbitrary::Unstructured;
+use anyhow::{Result, bail};
 use nvconform_device::Executor;
-use nvconform_isa::{Target, serde_by_text};
-use nvconform_ops::{Kernel, Query};
-use rayon::prelude::*;
-use std::{collections::BTreeSet, fmt, str::FromStr, sync::Mutex, time::Duration};
+use nvconform_ops::Kernel;
+use nvconform_toolchain::OutOfTime;
+use std::{
+    collections::BTreeSet,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
 
-/// Kernels between two saves of the results. It does not depend on the machine, so neither do the cache's keys.
-const ROUND: usize = 6144;
+/// The failures of a round are minimised before the next one starts.
+const WAVES_PER_ROUND: usize = 3;
 
-/// Part `index` of `count`, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    pub index: u32,
-    pub count: u32,
+/// A wave that is cut short is lost, so a short `--time` gets small ones: this much weight for each of its seconds.
+/// It does not depend on the machine, so neither do the batches and with them the cache's keys.
+const WAVE_WEIGHT_PER_SECOND: usize = 16;
+const LEAST_WAVE_WEIGHT: usize = 32;
+
+/// Minimising may go on past `--time` by a tenth of it, or by this if that is more.
+const LEAST_GRACE: Duration = Duration::from_secs(2);
+
+/// Whether a round's kernels are part of the plan, so that each must be accounted for, or random.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Plan,
+    Random,
 }
 
-impl Shard {
-    pub(crate) fn owns(shard: Option<Shard>, name: impl FnOnce() -> String) -> bool {
-        shard.is_none_or(|shard| stable_hash(&name()) % u64::from(shard.count) + 1 == u64::from(shard.index))
-    }
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Shard, String> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= 1 << 16)
-            .ok_or(format!("`{text}` is not I/N with I from 1 to N"))
-    }
-}
-
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
-    }
-}
-
-serde_by_text!(Shard);
-
-#[derive(Clone, Debug, Default)]
-pub struct RunOptions {
-    pub queries: Vec<String>,
-    pub targets: Vec<Target>,
-    pub seed: u64,
-    pub time: Option<Duration>,
-    pub shard: Option<Shard>,
-}
-
-impl RunOptions {
-    pub fn check_targets(&self) -> Result<()> {
-        let all: Vec<_> = Target::all().map(|target| target.to_string()).collect();
-        self.targets.iter().try_for_each(|target| {
-            ensure!(all.contains(&target.to_string()), "unknown target `{target}`; the targets are {}", all.join(", "));
-            Ok(())
-        })
-    }
-
-    /// Fails on a query or a target that does not exist.
-    pub fn select(&self) -> Result<Vec<Query>> {
-        self.check_targets()?;
-        let parsed = self.queries.iter().map(|text| Query::parse(text)).collect::<Result<Vec<_>, _>>()?;
-        let queries = if parsed.is_empty() { Query::everything() } else { parsed.concat() };
-        let queries: Vec<_> = queries.into_iter().filter_map(|query| query.on(&self.targets)).collect();
-        ensure!(!queries.is_empty(), "--target and the query's target exclude each other");
-        Ok(queries)
-    }
-
-    pub(crate) fn owns(&self, kernel: &Kernel) -> bool {
-        Shard::owns(self.shard, || kernel.reference_key().to_string())
-    }
-
-    /// The planned kernels of all shards.
-    pub fn plan(&self, queries: &[Query]) -> Result<BTreeSet<Kernel>> {
-        let plan: BTreeSet<_> = queries.par_iter().flat_map_iter(|query| query.plan(self.seed)).collect();
-        ensure!(!plan.is_empty(), "no kernel has all the values that were asked for");
-        Ok(plan)
-    }
-
-    /// Random kernels, the same in every shard, which then takes its own.
-    pub fn sample(&self, queries: &[Query], round: u64, count: usize) -> BTreeSet<Kernel> {
-        let mut rng = fastrand::Rng::with_seed(stable_hash(&format!("{} {round}", self.seed)));
-        let mut one = || {
-            let bytes: [u8; 32] = std::array::from_fn(|_| rng.u8(..));
-            queries[rng.usize(..queries.len())].arbitrary(&mut Unstructured::new(&bytes))
-        };
-        (0..count).filter_map(|_| one()).filter(|kernel| self.owns(kernel)).collect()
-    }
+struct Run<'a> {
+    campaign: &'a Campaign,
+    lab: &'a Lab,
+    gpu: Option<Session>,
+    triage: Triage,
+    wave_weight: usize,
+    /// When compiling ends, and when minimising does.
+    deadlines: Option<(Instant, Instant)>,
+    /// The planned kernels that were judged on some toolchain.
+    judged: BTreeSet<Kernel>,
 }
 
 impl Campaign {
-    pub(crate) fn use_options(&mut self, options: &RunOptions) {
-        let scope = &mut self.tally.scope;
-        (scope.queries, scope.seed, scope.shard) = (options.queries.clone(), options.seed, options.shard);
-        scope.targets = options.targets.iter().map(Target::to_string).collect();
-    }
-
-    pub fn run(&mut self, lab: &Lab, options: &RunOptions, gpu: Option<Executor>) -> Result<()> {
+    pub fn run(&self, lab: &Lab, options: &RunOptions, gpu: Option<Executor>) -> Result<()> {
         self.use_lab(lab);
         self.use_options(options);
-        let (queries, gpu) = (options.select()?, gpu.map(Mutex::new));
+        let deadlines = |time: Duration| {
+            let end = Instant::now().checked_add(time)?;
+            Some((end, end.checked_add(LEAST_GRACE.max(time / 10))?))
+        };
+        let seconds = options.time.map_or(usize::MAX, |time| time.as_secs() as usize);
+        let mut run = Run {
+            campaign: self,
+            lab,
+            gpu: gpu.map(Session::new),
+            triage: Triage::default(),
+            wave_weight: seconds.saturating_mul(WAVE_WEIGHT_PER_SECOND).clamp(LEAST_WAVE_WEIGHT, WAVE_WEIGHT),
+            deadlines: options.time.and_then(deadlines),
+            judged: BTreeSet::new(),
+        };
+        let outcome = run.plan(options).and_then(|()| run.sample(options));
+        lab.runner.set_deadline(None);
+        outcome?;
+        for query in options.unmatched(&run.judged)?.into_iter().filter(|_| options.shard.is_none()) {
+            self.leave_unjudged(format!("No case of `{query}` was judged."));
+        }
+        self.require_judged(lab, options);
+        Ok(())
+    }
+}
+
+/// Running out of time ends the work in good order, and so is no error.
+fn in_time(outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| if error.is::<OutOfTime>() { Ok(()) } else { Err(error) })
+}
+
+impl Run<'_> {
+    fn round_size(&self) -> usize {
+        WAVES_PER_ROUND * self.wave_weight
+    }
+
+    fn plan(&mut self, options: &RunOptions) -> Result<()> {
+        let (queries, known) = (options.select()?, &self.campaign.known);
         let mut plan = options.plan(&queries)?;
-        let known = self.known.entries().filter_map(|(_, entry)| entry.kernel);
-        plan.extend(known.filter(|kernel| queries.iter().any(|query| query.matches(kernel))));
-        let mut plan: Vec<_> = plan.into_iter().filter(|kernel| options.owns(kernel)).collect();
-        plan.sort_by_cached_key(wave_order);
-        self.progress.expect(plan.len() * lab.toolchains.len());
+        if let Some(query) = options.unmatched(&plan)?.first() {
+            bail!("no kernel has all the values of `{query}`");
+        }
+        let own_kernels = known.entries().filter_map(|(_, entry)| entry.kernel);
+        plan.extend(own_kernels.filter(|kernel| queries.iter().any(|query| query.matches(kernel))));
+        // A known finding is fixed only if its kernel passes on its own data.
+        let with_data = |kernel| {
+            let mut own = known.entries().filter(|(_, entry)| entry.kernel == Some(kernel));
+            Trial { kernel, data: own.find_map(|(_, entry)| entry.data.clone()) }
+        };
+        let mut plan: Vec<_> = plan.into_iter().filter(|kernel| options.owns(kernel)).map(with_data).collect();
+        plan.sort_by_cached_key(|trial| wave_order(&trial.kernel));
+        self.campaign.progress.expect(plan.len() * self.lab.toolchains.len());
 
         let mut rest = &plan[..];
         while !rest.is_empty() {
             // A round ends between two groups, so that shards and the whole run share out the same work.
-            let end = (ROUND..rest.len())
-                .find(|&i| rest[i].reference_key() != rest[i - 1].reference_key())
+            let end = (self.round_size()..rest.len())
+                .find(|&i| rest[i].kernel.reference_key() != rest[i - 1].kernel.reference_key())
                 .unwrap_or(rest.len());
             let round;
             (round, rest) = rest.split_at(end);
-            self.round(lab, options, round, Sampling { seed: options.seed, scale: 1 }, gpu.as_ref(), true)?;
-        }
-
-        // A narrow query has few kernels. Once those have all been seen, further rounds only bring new data.
-        for round in (1..).take_while(|_| options.time.is_some()) {
-            let Some(left) = options.time.and_then(|time| time.checked_sub(self.started.elapsed())) else { break };
-            let rate =
-                (self.tally.totals.kernels as f64 / self.started.elapsed().as_secs_f64() / lab.toolchains.len() as f64)
-                    .max(200.0);
-            let count = ((rate * left.as_secs_f64()) as usize).clamp(64, ROUND)
-                * options.shard.map_or(1, |shard| shard.count as usize);
-            let kernels: Vec<_> = options.sample(&queries, round, count).into_iter().collect();
-            self.progress.expect(kernels.len() * lab.toolchains.len());
-            self.round(
-                lab,
-                options,
-                &kernels,
-                Sampling { seed: options.seed.wrapping_add(round), scale: 2 },
-                gpu.as_ref(),
-                false,
-            )?;
+            self.round(round, Sampling { seed: options.seed, scale: 1 }, Source::Plan)?;
         }
         Ok(())
     }
 
-    fn round(
-        &mut self,
-        lab: &Lab,
-        options: &RunOptions,
-        kernels: &[Kernel],
-        sampling: Sampling,
-        gpu: Option<&Mutex<Executor>>,
-        planned: bool,
-    ) -> Result<()> {
-        let trials: Vec<_> = kernels.iter().copied().map(Trial::from).collect();
-        let started = self.started;
-        let in_time = || options.time.is_none_or(|time| started.elapsed() < time);
-        for bench in lab.benches() {
-            let name = &bench.toolchain.name;
-            self.progress.phase(name);
-            let shared = Mutex::new((&mut *self, Vec::new(), vec![false; trials.len()]));
-            let sink = |wave: Vec<(usize, crate::Judged)>| {
-                let (indices, mut wave): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
-                let ran = gpu.map(|gpu| hardware::run_wave(bench, gpu, &mut wave, sampling)).transpose()?;
-                let (campaign, failures, reached) = &mut *shared.lock().expect("no holder panics");
-                ran.into_iter().for_each(|ran| campaign.add_hardware(ran));
-                for (index, judged) in indices.into_iter().zip(&wave) {
-                    reached[index] = true;
-                    campaign.record(name, judged);
-                    // The GPU has made its own findings.
-                    failures.extend(
-                        judged
-                            .verdict
-                            .failure()
-                            .filter(|fail| fail.seen != nvconform_isa::Stage::Hardware)
-                            .map(|fail| (judged.kernel, fail.clone())),
-                    );
-                    let own = campaign.known.entries().filter(|(_, entry)| {
-                        entry.kernel == Some(judged.kernel) && entry.signature().kind != crate::Kind::HardwareMismatch
-                    });
-                    let ids: Vec<_> = own.map(|(id, _)| id.clone()).collect();
-                    ids.iter().for_each(|id| campaign.retested(id, bench.toolchain, &judged.verdict));
-                }
-                campaign.progress.advance(wave.len());
-                Ok(())
-            };
-            let judged = if in_time() { bench.judge_waves(&trials, sampling, &in_time, &sink) } else { Ok(()) };
-            let (_, failures, reached) = shared.into_inner().expect("no holder panics");
-            let skipped =
-                Verdict::NotRun(if judged.is_ok() { "the time was up" } else { "the run was stopped" }.into());
-            for (kernel, _) in kernels.iter().zip(reached).filter(|(_, reached)| planned && !reached) {
-                self.tally.record_kernel(name, kernel, kernel.target(), &skipped);
-            }
-            let triaged = self.triage(bench, failures);
-            judged.and(triaged)?;
-            self.save(false)?;
+    /// A narrow query has few kernels. Once those have all been seen, further rounds only bring new data.
+    fn sample(&mut self, options: &RunOptions) -> Result<()> {
+        let Some((end, _)) = self.deadlines else { return Ok(()) };
+        let (queries, shards) = (options.select()?, options.shard.map_or(1, |shard| shard.count as usize));
+        for round in (1..).take_while(|_| Instant::now() < end) {
+            let kernels = options.sample(&queries, round, self.round_size() * shards);
+            let trials: Vec<_> = kernels.into_iter().map(Trial::from).collect();
+            self.campaign.progress.expect(trials.len() * self.lab.toolchains.len());
+            self.round(&trials, Sampling { seed: options.seed.wrapping_add(round), scale: 2 }, Source::Random)?;
         }
         Ok(())
+    }
+
+    fn round(&mut self, trials: &[Trial], sampling: Sampling, source: Source) -> Result<()> {
+        let (campaign, lab) = (self.campaign, self.lab);
+        for bench in lab.benches() {
+            let name = &bench.toolchain.name;
+            campaign.progress.phase(name);
+            // Each trial that is reached gets a mark, which says whether it was judged.
+            let shared = Mutex::new((Vec::new(), vec![None; trials.len()]));
+            let sink = |wave: Vec<(usize, Judged)>| {
+                let (indices, mut wave): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
+                let ran = self.gpu.iter().try_for_each(|gpu| gpu.run_wave(campaign, lab, bench, &mut wave, sampling));
+                let (failures, marks) = &mut *shared.lock().expect("no holder panics");
+                for (index, judged) in indices.into_iter().zip(&wave) {
+                    marks[index] = Some(judged.verdict.standing().is_judged());
+                    campaign.record(name, judged);
+                    failures.extend(Failing::of(judged, sampling.seed).inspect(|failing| campaign.hold(name, failing)));
+                    if source == Source::Plan {
+                        self.account_for(bench, &trials[index], sampling, &judged.verdict);
+                    }
+                }
+                campaign.progress.advance(wave.len());
+                ran
+            };
+            lab.runner.set_deadline(self.deadlines.map(|(compiling, _)| compiling));
+            let started = nvconform_toolchain::check_stop(lab.runner.deadline());
+            let judged = in_time(started.and_then(|()| bench.judge_waves(trials, sampling, self.wave_weight, &sink)));
+            let (failures, marks) = shared.into_inner().expect("no holder panics");
+            let skipped =
+                Verdict::NotRun(if judged.is_ok() { "the time was up" } else { "the run was stopped" }.into());
+            for (trial, mark) in trials.iter().zip(marks).filter(|_| source == Source::Plan) {
+                self.judged.extend((mark == Some(true)).then_some(trial.kernel));
+                if mark.is_none() {
+                    campaign.tally().record_kernel(name, &trial.kernel, trial.kernel.target(), &skipped);
+                    self.account_for(bench, trial, sampling, &skipped);
+                }
+            }
+            lab.runner.set_deadline(self.deadlines.map(|(_, minimising)| minimising));
+            let triaged = in_time(self.triage.run(campaign, bench, failures));
+            judged.and(triaged)?;
+        }
+        Ok(())
+    }
+
+    /// Enters a planned kernel in the ledger, and sees whether it shows a known finding fixed.
+    fn account_for(&self, bench: Bench, trial: &Trial, sampling: Sampling, verdict: &Verdict) {
+        let (campaign, Trial { kernel, data }) = (self.campaign, trial);
+        for data in std::iter::once(None).chain(data.as_ref().map(Some)) {
+            campaign.enter(&bench.toolchain.name, Entry::of_kernel(kernel, data, sampling.seed), verdict);
+        }
+        for (id, _) in campaign.known.entries().filter(|(_, entry)| entry.kernel == Some(*kernel)) {
+            campaign.retested(id, bench.toolchain, &Case::Generated { kernel: *kernel, data: data.clone() }, verdict);
+        }
     }
 }

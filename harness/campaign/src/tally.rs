@@ -1,12 +1,14 @@
-//! Counts verdicts in memory that does not grow with the number of cases.
+//! Counts verdicts in memory that does not grow with the number of random cases.
 
 use crate::{
     Standing, Verdict,
+    ledger::{CaseGroup, CaseId, Ending},
     results::{AssumptionUse, Count, Coverage, Finding, Fixed, Form, Note, Reach, Results, Scope, Totals},
 };
+use nvconform_device::Gpu;
 use nvconform_isa::{Assumption, Stage, Target};
 use nvconform_ops::Kernel;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 /// Reasons quote tools, so there is no end to them. Past this many for one family they are counted together.
 const MOST_REASONS: usize = 40;
@@ -32,7 +34,13 @@ pub struct Tally {
     /// By id and toolchain.
     findings: BTreeMap<(String, String), Finding>,
     suspects: BTreeMap<(String, String), Finding>,
+    /// By id, failures that wait for their triage. Results that are saved meanwhile list them as suspects.
+    held: BTreeMap<String, Finding>,
+    /// Those of the GPU. Later kernels can join or part them, so they are replaced as a whole.
+    pub hardware_findings: Vec<Finding>,
     pub fixed: BTreeSet<Fixed>,
+    pub unjudged: BTreeSet<String>,
+    pub ledger: BTreeMap<Ending, BTreeSet<CaseId>>,
     forms: BTreeMap<(String, String, String), Counts>,
     notes: BTreeMap<(String, String), Reasons>,
     assumptions: BTreeMap<Assumption, AssumptionUse>,
@@ -85,13 +93,60 @@ impl Tally {
         self.assumptions.entry(name).or_insert(AssumptionUse {
             name,
             emulated: 0,
+            told_apart: 0,
             confirmed: BTreeMap::new(),
             doubted: BTreeSet::new(),
         })
     }
 
+    /// Counts what a GPU or a recording has shown. This is the one place that decides what is called hardware's.
+    pub fn hear_of_gpu(
+        &mut self,
+        gpu: &Gpu,
+        executions: u64,
+        told_apart: impl IntoIterator<Item = (Assumption, u64)>,
+        doubted: impl IntoIterator<Item = Assumption>,
+    ) {
+        self.totals.executions += executions;
+        for (assumption, count) in told_apart {
+            let own = self.assumption(assumption);
+            own.told_apart += count;
+            if gpu.is_hardware() {
+                *own.confirmed.entry(gpu.name.clone()).or_default() += count;
+            }
+        }
+        if gpu.is_hardware() {
+            self.totals.hardware_executions += executions;
+            doubted.into_iter().for_each(|assumption| _ = self.assumption(assumption).doubted.insert(gpu.name.clone()));
+            if !self.scope.gpus.contains(gpu) {
+                self.scope.gpus.push(gpu.clone());
+            }
+        }
+    }
+
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.values()
+        self.findings.values().chain(&self.hardware_findings)
+    }
+
+    pub fn hold(&mut self, id: String, finding: impl FnOnce() -> Finding) {
+        self.held.entry(id).and_modify(|held| held.count += 1).or_insert_with(|| finding().provisional());
+    }
+
+    pub fn release_held(&mut self) {
+        self.held.clear();
+    }
+
+    /// Counts cases that lack only their run on a GPU.
+    pub fn not_on_gpu(&mut self, toolchain: &str, family: &str, reason: &str, example: impl FnOnce() -> String) {
+        (self.totals.not_run, self.totals.not_on_gpu) = (self.totals.not_run + 1, self.totals.not_on_gpu + 1);
+        self.note(toolchain, family, Standing::NotRun, &format!("on the GPU: {reason}"), 1, example);
+    }
+
+    /// Whether any case was judged on a toolchain and a target that are `wanted`.
+    pub fn has_judged(&self, wanted: impl Fn(&str, Target) -> bool) -> bool {
+        self.forms.iter().any(|((toolchain, ..), counts)| {
+            counts.keys().any(|&(target, standing, _)| standing.is_judged() && wanted(toolchain, target))
+        })
     }
 
     pub fn has(&self, id: &str, toolchain: &str) -> bool {
@@ -103,13 +158,20 @@ impl Tally {
         self.findings.entry((id.into(), toolchain.into())).and_modify(|finding| finding.count += 1);
     }
 
-    /// Adds a finding, or its count to the one that is there.
-    pub fn add(&mut self, finding: Finding, suspect: bool) {
+    /// Adds a finding, or its count to the one that is there. Of two, the one with a reproducer and then with the
+    /// shorter case stays, so that the order in which threads or shards finish does not matter.
+    pub fn add(&mut self, mut finding: Finding, suspect: bool) {
         let list = if suspect { &mut self.suspects } else { &mut self.findings };
-        let count = finding.count;
-        list.entry((finding.id.clone(), finding.toolchain.clone()))
-            .and_modify(|own| own.count = own.count.saturating_add(count))
-            .or_insert(finding);
+        match list.entry((finding.id.clone(), finding.toolchain.clone())) {
+            Entry::Vacant(place) => _ = place.insert(finding),
+            Entry::Occupied(mut place) => {
+                let (own, rank) = (place.get_mut(), |own: &Finding| (own.evidence.recipe.is_none(), own.stored.len()));
+                if (rank(&finding), &finding.stored) < (rank(own), &own.stored) {
+                    std::mem::swap(own, &mut finding);
+                }
+                own.count = own.count.saturating_add(finding.count);
+            }
+        }
     }
 
     /// Adds everything but the scope.
@@ -118,6 +180,8 @@ impl Tally {
         results.findings.into_iter().for_each(|finding| self.add(finding, false));
         results.suspects.into_iter().for_each(|finding| self.add(finding, true));
         self.fixed.extend(results.fixed);
+        self.unjudged.extend(results.unjudged);
+        results.ledger.into_iter().for_each(|group| self.ledger.entry(group.ending).or_default().extend(group.cases));
         for Coverage { toolchain, what, entries } in results.coverage {
             self.coverage.entry((toolchain, what)).or_default().extend(entries);
         }
@@ -134,6 +198,7 @@ impl Tally {
         for used in results.assumptions {
             let own = self.assumption(used.name);
             own.emulated = own.emulated.saturating_add(used.emulated);
+            own.told_apart = own.told_apart.saturating_add(used.told_apart);
             own.doubted.extend(used.doubted);
             used.confirmed.into_iter().for_each(|(gpu, count)| *own.confirmed.entry(gpu).or_default() += count);
         }
@@ -162,8 +227,8 @@ impl Tally {
         Results {
             format: crate::results::FORMAT,
             totals: self.totals,
-            findings: self.findings.values().cloned().collect(),
-            suspects: self.suspects.values().cloned().collect(),
+            findings: self.findings().cloned().collect(),
+            suspects: self.suspects.values().chain(self.held.values()).cloned().collect(),
             // Another case may have shown it after all.
             fixed: self.fixed.iter().filter(|fixed| !self.has(&fixed.id, &fixed.toolchain)).cloned().collect(),
             scope: self.scope.clone(),
@@ -177,6 +242,22 @@ impl Tally {
                 })
                 .collect(),
             forms: self.forms.iter().map(form).collect(),
+            unjudged: self.unjudged.iter().cloned().collect(),
+            ledger: (self.ledger.iter())
+                .map(|(ending, cases)| CaseGroup { ending: ending.clone(), cases: cases.clone() })
+                .collect(),
         }
+    }
+}
+
+#[test]
+fn only_hardware_confirms_or_doubts_an_assumption() {
+    for (name, hardware, counts) in [("a GPU", true, true), ("a GPU", false, false), ("stand-in", true, false)] {
+        let (mut tally, gpu) = (Tally::default(), Gpu { name: name.into(), chip: 90, driver: String::new(), hardware });
+        tally.hear_of_gpu(&gpu, 5, [(Assumption::StoreClip, 2)], [Assumption::AddNan]);
+        let standings = [Assumption::StoreClip, Assumption::AddNan].map(|own| tally.assumption(own).standing());
+        let expected = ["confirmed on a GPU by 2 executions", "a mismatch on a GPU rests on it"];
+        assert_eq!(standings, if counts { expected } else { ["no GPU has tested it"; 2] });
+        assert_eq!((tally.totals.hardware_executions, tally.scope.gpus.len()), if counts { (5, 1) } else { (0, 0) });
     }
 }

@@ -4,8 +4,10 @@
 //! stands for every other that agrees with it in the dimensions that turned out to matter. The rest get their turn.
 
 use crate::{
-    Bench, Campaign, Judged, Trial,
+    Bench, Campaign, Judged, Signature, Trial, Verdict,
+    ledger::{CaseId, Witness},
     minimise::{FIXED_SAMPLING, Minimal, signature},
+    results::Finding,
     verdict::{Fail, Symptom},
 };
 use anyhow::Result;
@@ -15,8 +17,40 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Failures of one symptom that are minimised side by side, once the first has not explained them all.
 const SIDE_BY_SIDE: usize = 8;
 
+/// A case that failed, and has yet to be put under a finding.
+pub(crate) struct Failing {
+    kernel: Kernel,
+    fail: Fail,
+    /// That of its data sets.
+    seed: u64,
+}
+
+impl Failing {
+    /// `None` unless a compiler is at fault. The GPU makes its own findings.
+    pub fn of(judged: &Judged, seed: u64) -> Option<Failing> {
+        let fail = judged.verdict.failure().filter(|fail| fail.seen != nvconform_isa::Stage::Hardware)?;
+        Some(Failing { kernel: judged.kernel, fail: fail.clone(), seed })
+    }
+
+    fn witness(&self) -> Witness {
+        Witness { case: CaseId::of_kernel(&self.kernel, None), sampling: self.fail.data.as_ref().map(|_| self.seed) }
+    }
+
+    /// Which dimensions matter is not known before minimising, so this names none.
+    fn rough_signature(&self) -> Signature {
+        Signature { dimensions: String::new(), ..signature(self.kernel, &self.fail, true) }
+    }
+
+    /// A finding of the case as it is.
+    fn unminimised(&self, signature: Signature, toolchain: &str, why: &str) -> Finding {
+        let fail = Box::new(Fail { message: format!("{}\n({why})", self.fail.message), ..self.fail.clone() });
+        let minimal = Minimal { judged: Judged::new(self.kernel, Verdict::Fail(fail)), signature, neighbour: None };
+        Finding { count: 1, ..minimal.finding(toolchain) }
+    }
+}
+
 /// A minimised failure, and the one that it started from.
-pub struct Cause {
+struct Cause {
     toolchain: String,
     symptom: Symptom,
     start: Kernel,
@@ -25,7 +59,7 @@ pub struct Cause {
 }
 
 impl Cause {
-    fn explains(&self, toolchain: &str, kernel: &Kernel, fail: &Fail) -> bool {
+    fn explains(&self, toolchain: &str, Failing { kernel, fail, .. }: &Failing) -> bool {
         let same_op = self.symptom.scaffolding.is_some() || kernel.op() == self.start.op();
         self.toolchain == toolchain
             && self.symptom == fail.symptom
@@ -34,76 +68,98 @@ impl Cause {
     }
 }
 
+/// The causes that one command has found.
+#[derive(Default)]
+pub(crate) struct Triage(Vec<Cause>);
+
 impl Campaign {
-    /// Counts every failure under its finding. After an interruption, those that are left stand unminimised.
-    pub(crate) fn triage(&mut self, bench: Bench, mut failures: Vec<(Kernel, Fail)>) -> Result<()> {
-        failures.sort_by_cached_key(|(kernel, _)| (kernel.complexity(), *kernel));
+    /// Shows a failure as a suspect until its triage, in case the command is killed before that.
+    pub(crate) fn hold(&self, toolchain: &str, failing: &Failing) {
+        let signature = failing.rough_signature();
+        let finding = || failing.unminimised(signature.clone(), toolchain, "it has not been minimised yet");
+        self.tally().hold(signature.id(), finding);
+    }
+}
+
+impl Triage {
+    /// Counts every failure under its finding. If minimising is cut short, the rest are put aside unminimised.
+    pub fn run(&mut self, campaign: &Campaign, bench: Bench, mut failures: Vec<Failing>) -> Result<()> {
+        let toolchain = &bench.toolchain.name;
+        failures.sort_by_cached_key(|failing| (failing.kernel.complexity(), failing.kernel));
         let (mut outcome, mut width) = (Ok(()), 1);
-        while !failures.is_empty() {
-            failures.retain(|(kernel, fail)| {
-                let cause = self.causes.iter().find(|cause| cause.explains(&bench.toolchain.name, kernel, fail));
-                cause.map(|cause| self.tally.count(&cause.id, &cause.toolchain)).is_none()
+        while outcome.is_ok() {
+            failures.retain(|failing| {
+                let cause = self.0.iter().find(|cause| cause.explains(toolchain, failing));
+                cause.map(|cause| campaign.tally().count(&cause.id, toolchain)).is_none()
             });
-            let mut chosen = BTreeMap::<_, Vec<_>>::new();
-            for (kernel, fail) in &failures {
-                let peers = chosen.entry((&fail.symptom, kernel.op())).or_default();
-                // Failures with the same form most likely share their cause.
-                if peers.len() < width
-                    && peers
-                        .iter()
-                        .all(|(peer, _): &(Kernel, &Fail)| peer.essentials().last() != kernel.essentials().last())
-                {
-                    peers.push((*kernel, fail));
-                }
+            if failures.is_empty() {
+                break;
             }
-            let chosen: Vec<_> = chosen.into_values().flatten().collect();
-            self.progress.phase(&format!("minimising {} of {} failing cases", chosen.len(), failures.len()));
-            outcome = outcome.and_then(|()| self.find_causes(bench, &chosen));
-            if outcome.is_err() {
-                chosen.into_iter().for_each(|(kernel, fail)| {
-                    self.keep_as_found(bench, kernel, fail, "the run ended before it was minimised")
-                });
-            }
+            let chosen = choose(&failures, width);
+            campaign.progress.phase(&format!("minimising {} of {} failing cases", chosen.len(), failures.len()));
+            outcome = self.find_causes(campaign, bench, &chosen).map(|passing| {
+                let unrepeated = failures.extract_if(.., |failing| passing.contains(&failing.kernel));
+                unrepeated.for_each(|failing| doubt(campaign, toolchain, &failing, "did not fail again"));
+            });
             width = SIDE_BY_SIDE;
         }
+        for failing in &failures {
+            match campaign.known.likely(&failing.kernel, &failing.fail) {
+                Some(known) => campaign.add(failing.unminimised(known, toolchain, "it could not be minimised in time")),
+                None => doubt(campaign, toolchain, failing, "could not be minimised in time"),
+            }
+        }
+        campaign.tally().release_held();
         outcome
     }
 
-    fn find_causes(&mut self, bench: Bench, chosen: &[(Kernel, &Fail)]) -> Result<()> {
-        let trials: Vec<_> = chosen.iter().map(|&(kernel, fail)| Trial { kernel, data: fail.data.clone() }).collect();
-        let again = bench.judge(&trials, FIXED_SAMPLING)?;
-        let (mut starts, mut repeating) = (Vec::new(), Vec::<Judged>::new());
-        for (&(kernel, fail), judged) in chosen.iter().zip(again) {
-            if judged.verdict.failure().is_some_and(|again| again.symptom == fail.symptom) {
-                starts.push((kernel, fail.symptom.clone()));
+    /// Returns the kernels that did not fail in the same way again.
+    fn find_causes(&mut self, campaign: &Campaign, bench: Bench, chosen: &[&Failing]) -> Result<BTreeSet<Kernel>> {
+        let trials: Vec<_> =
+            chosen.iter().map(|own| Trial { kernel: own.kernel, data: own.fail.data.clone() }).collect();
+        let (mut starts, mut repeating, mut unrepeated) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (&failing, judged) in chosen.iter().zip(bench.judge(&trials, FIXED_SAMPLING)?) {
+            if judged.verdict.failure().is_some_and(|again| again.symptom == failing.fail.symptom) {
+                starts.push(failing);
                 repeating.push(judged);
             } else {
-                self.keep_as_found(bench, kernel, fail, "it did not fail again, so it is not minimised");
+                unrepeated.insert(failing.kernel);
             }
         }
-        let (minimal, toolchain) = (bench.minimise(repeating)?, &bench.toolchain.name);
-        let mut seen = BTreeSet::new();
-        let is_new =
-            |own: &&Minimal| !self.tally.has(&own.signature.id(), toolchain) && seen.insert(own.signature.id());
-        let new: Vec<_> = minimal.iter().filter(is_new).collect();
-        bench.describe_all(&new)?.into_iter().for_each(|finding| self.add(finding));
-        for ((start, symptom), Minimal { judged, signature, .. }) in starts.into_iter().zip(minimal) {
-            let (toolchain, id) = (toolchain.clone(), signature.id());
-            self.causes.push(Cause { toolchain, symptom, start, minimal: judged.kernel, id });
+        let (minimal, toolchain, mut seen) = (bench.minimise(repeating)?, &bench.toolchain.name, BTreeSet::new());
+        let is_new = |(own, _): &(&Minimal, _)| {
+            !campaign.tally().has(&own.signature.id(), toolchain) && seen.insert(own.signature.id())
+        };
+        let (new, origins): (Vec<_>, Vec<&&Failing>) = minimal.iter().zip(&starts).filter(is_new).unzip();
+        for (mut finding, origin) in bench.describe_all(&new)?.into_iter().zip(origins) {
+            finding.evidence.witness = Some(origin.witness());
+            campaign.add(finding);
         }
-        Ok(())
+        for (Failing { kernel, fail, .. }, Minimal { judged, signature, .. }) in starts.into_iter().zip(minimal) {
+            let (toolchain, symptom) = (toolchain.clone(), fail.symptom.clone());
+            self.0.push(Cause { toolchain, symptom, start: *kernel, minimal: judged.kernel, id: signature.id() });
+        }
+        Ok(unrepeated)
     }
+}
 
-    /// Makes a finding of a failure as it is, which then stands for its whole symptom in its family.
-    fn keep_as_found(&mut self, bench: Bench, kernel: Kernel, fail: &Fail, why: &str) {
-        let signature = self.known.likely(&kernel, fail).unwrap_or_else(|| signature(kernel, fail, true));
-        let (toolchain, id) = (bench.toolchain.name.clone(), signature.id());
-        if !self.tally.has(&id, &toolchain) {
-            let fail = Box::new(Fail { message: format!("{}\n({why})", fail.message), ..fail.clone() });
-            let judged = Judged::new(kernel, crate::Verdict::Fail(fail));
-            self.add(Minimal { judged, signature, neighbour: None }.finding(&toolchain));
+/// Up to `width` failures of each symptom and op.
+fn choose(failures: &[Failing], width: usize) -> Vec<&Failing> {
+    let mut chosen = BTreeMap::<_, Vec<&Failing>>::new();
+    for failing @ Failing { kernel, fail, .. } in failures {
+        let peers = chosen.entry((&fail.symptom, kernel.op())).or_default();
+        // Failures with the same form most likely share their cause.
+        if peers.len() < width && peers.iter().all(|peer| peer.kernel.essentials().last() != kernel.essentials().last())
+        {
+            peers.push(failing);
         }
-        let minimal = kernel.family().name().parse().unwrap_or(kernel);
-        self.causes.push(Cause { toolchain, symptom: fail.symptom.clone(), start: kernel, minimal, id });
     }
+    chosen.into_values().flatten().collect()
+}
+
+/// Without a minimal case a failure has no id, so nobody can say whether it is new. It is neither a finding nor a pass.
+fn doubt(campaign: &Campaign, toolchain: &str, failing: &Failing, why: &str) {
+    campaign
+        .add_as(failing.unminimised(failing.rough_signature(), toolchain, &format!("it {why}")).provisional(), true);
+    campaign.leave_unjudged(format!("Some failures on {toolchain} {why}, and are listed as suspects."));
 }

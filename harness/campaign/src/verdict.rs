@@ -70,10 +70,12 @@ pub struct Lines {
 pub enum Verdict {
     /// With the last stage that had its say.
     Pass(Stage),
-    /// Rightly.
+    /// A stage rejected the case, and no oracle holds that against it.
     Refused(Stage, String),
     Fail(Box<Fail>),
     Unsupported(String),
+    /// A lowering or a translation says that it does not handle the op. That counts as unsupported.
+    Declined(Stage, String),
     Inconclusive(String),
     NotRun(String),
 }
@@ -99,12 +101,16 @@ impl Verdict {
         }))
     }
 
+    pub(crate) fn declined(stage: Stage, message: &str) -> Verdict {
+        Verdict::Declined(stage, format!("{stage} declines: {}", crate::legality::gist(message)))
+    }
+
     pub fn standing(&self) -> Standing {
         match self {
             Verdict::Pass(_) => Standing::Pass,
             Verdict::Refused(..) => Standing::Refused,
             Verdict::Fail(_) => Standing::Finding,
-            Verdict::Unsupported(_) => Standing::Unsupported,
+            Verdict::Unsupported(_) | Verdict::Declined(..) => Standing::Unsupported,
             Verdict::Inconclusive(_) => Standing::Inconclusive,
             Verdict::NotRun(_) => Standing::NotRun,
         }
@@ -125,7 +131,10 @@ impl Verdict {
     /// Why nothing was judged.
     pub fn reason(&self) -> Option<&str> {
         match self {
-            Verdict::Unsupported(reason) | Verdict::Inconclusive(reason) | Verdict::NotRun(reason) => Some(reason),
+            Verdict::Unsupported(reason)
+            | Verdict::Declined(_, reason)
+            | Verdict::Inconclusive(reason)
+            | Verdict::NotRun(reason) => Some(reason),
             _ => None,
         }
     }

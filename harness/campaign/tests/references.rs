@@ -1,6 +1,8 @@
 //! Every planned kernel's reference runs cleanly on its data, so that any fault in a run is a compiler's.
 
+use nvconform_campaign::{Sampling, hardware::tells_apart};
 use nvconform_emulator::{Machine, Program, Run};
+use nvconform_isa::{Assumption, Assumptions, Named};
 use nvconform_ops::{Class, Entropy, Generator, Kernel, Query};
 use std::collections::BTreeSet;
 
@@ -40,4 +42,24 @@ fn references_run_cleanly_and_change_memory() {
         println!("{family}: {} kernels, {changing} of {sets} data sets change memory", query.plan(1).len());
         assert!(sets > 0 && (family == "tma.prefetch" || 10 * changing >= 6 * sets), "{family}: {changing} of {sets}");
     }
+}
+
+/// A GPU run can settle an assumption only if the families have a case on which its rival gives other bytes.
+#[test]
+fn the_families_tell_each_assumption_from_its_rival() {
+    let (machine, mut told_apart) = (&mut Machine::default(), Assumptions::default());
+    for kernel in Query::everything().iter().flat_map(runnable) {
+        let program = kernel.program();
+        let reference = Program::parse(&program.reference(kernel.target(), kernel.version())).unwrap();
+        let generator = kernel.generator(program.interface);
+        for bytes in (Sampling { seed: 2, scale: 1 }).entropy(&kernel).take(kernel.data_sets()) {
+            told_apart.extend(tells_apart(machine, &reference, &generator.launch(Entropy::Bytes(&bytes))));
+        }
+    }
+    let open: Vec<_> = Assumption::ALL.iter().filter(|&&own| told_apart.iter().all(|told| told != own)).collect();
+    // None of these four is on Hopper. docs/hardware.md lists them, and says why no case shows them.
+    assert_eq!(
+        open,
+        [&Assumption::WideWalk, &Assumption::WideStop, &Assumption::PaddedLoad, &Assumption::TmemPlacement]
+    );
 }

@@ -18,9 +18,15 @@ Examples:
 
 Exit status:
   0  no new finding
-  1  a new finding
+  1  a new finding, or for diff a regression
   2  wrong usage, bad input or a broken tool
-  3  no new finding, but a case was inconclusive or none was judged";
+  3  no new finding, but something that was asked for was not judged";
+
+fn positive_duration(text: &str) -> Result<Duration, String> {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    Some(duration).filter(|own| !own.is_zero() && *own <= YEAR).ok_or("it must be above zero and at most a year".into())
+}
 
 /// A differential fuzzer and conformance harness for MLIR's NVVM dialect, LLVM's NVPTX back end and ptxas.
 #[derive(Parser)]
@@ -56,6 +62,7 @@ pub enum Command {
     },
     /// Run stored cases and GPU recordings again
     Replay {
+        /// A case, a recording, a folder of them, or a results.json for the cases of its findings
         #[arg(value_name = "PATH", default_value = "corpus")]
         paths: Vec<PathBuf>,
         /// For `git bisect run`: exit 1 on any finding, known or not, and 125 if nothing can be judged
@@ -72,7 +79,7 @@ pub enum Command {
         /// A case file, a kernel's id, a finding's id, or a libFuzzer artifact
         case: String,
     },
-    /// Enter a finding of the results in --out in the list of known findings, and store its case
+    /// Enter a finding of any results in --out in the list of known findings, and store its case
     Accept {
         /// The finding's id
         id: String,
@@ -112,7 +119,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR", num_args = 1..)]
         history: Vec<PathBuf>,
     },
-    /// List new, fixed and unchanged findings; exit 1 on a new one
+    /// List new, fixed and unchanged findings; exit 1 on a new one, or on a case that passed and is now refused
     Diff { old: PathBuf, new: PathBuf },
     /// Add shards, or the results of several commands, into one set of results
     Merge {
@@ -142,7 +149,7 @@ pub enum ToolchainCommand {
         #[arg(long)]
         names: bool,
     },
-    /// Install llvm-24, llvm-21, llvm-20 or ptxas into the cache folder
+    /// Install llvm-24, llvm-21, llvm-20, llvm-as, ptxas, ptxas-VERSION or cuda-headers into the cache folder
     Install {
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
@@ -164,20 +171,22 @@ pub struct Options {
     /// A toolchain's name, or a folder with mlir-opt, mlir-translate, opt and llc; repeatable [default: llvm-24]
     #[arg(long = "toolchain", value_name = "NAME|DIR", global = true, env = "NVCONFORM_TOOLCHAIN")]
     pub toolchains: Vec<String>,
-    /// The assembler [default: the pinned one]
-    #[arg(long, value_name = "PATH", global = true, env = "NVCONFORM_PTXAS")]
+    /// The assembler, or a release such as 13.0.88, which is installed on first use [default: the pinned one]
+    #[arg(long, value_name = "PATH|VERSION", global = true, env = "NVCONFORM_PTXAS")]
     pub ptxas: Option<PathBuf>,
     /// Only this target, such as sm_90; repeatable
     #[arg(long = "target", value_name = "TARGET", global = true)]
     pub targets: Vec<Target>,
+    /// Chooses the plan's free dimensions and the data
     #[arg(long, value_name = "N", global = true, default_value_t = 0)]
     pub seed: u64,
-    /// How long `run` goes on, such as 30s or 10m
-    #[arg(long, value_name = "TIME", global = true, value_parser = humantime::parse_duration)]
+    /// How long to go on, such as 30s or 10m
+    #[arg(long, value_name = "TIME", global = true, value_parser = positive_duration)]
     pub time: Option<Duration>,
     /// Tools to run at once [default: all cores]
     #[arg(long, value_name = "N", global = true)]
     pub jobs: Option<NonZeroUsize>,
+    /// Whether to run on a GPU too
     #[arg(long, global = true, value_enum, default_value_t = GpuUse::Auto)]
     pub gpu: GpuUse,
     /// Do only part I of N, counted from 1
@@ -186,7 +195,7 @@ pub struct Options {
     /// Neither read nor write cached tool results
     #[arg(long, global = true)]
     pub no_cache: bool,
-    /// Where results go [default: nvconform-out]
+    /// The folder of results, which keeps earlier ones under runs/ [default: nvconform-out]
     #[arg(long, value_name = "DIR", global = true)]
     pub out: Option<PathBuf>,
     /// A further list of known findings; repeatable. corpus/known.toml is read too, if it is there
@@ -195,8 +204,8 @@ pub struct Options {
     /// Leave out the project's list and corpus/known.toml, so that every finding is new
     #[arg(long, global = true)]
     pub no_known: bool,
-    /// The time limit of a tool on one kernel; a batch gets more
-    #[arg(long, value_name = "TIME", global = true, default_value = "10s", value_parser = humantime::parse_duration)]
+    /// The time limit of a tool on one kernel; a batch gets more, and a GPU six times as much
+    #[arg(long, value_name = "TIME", global = true, default_value = "10s", value_parser = positive_duration)]
     pub timeout: Duration,
     /// The address space of a tool in MiB; 0 for no limit, as sanitizer builds need
     #[arg(long, value_name = "MIB", global = true, default_value_t = 8192)]

@@ -8,14 +8,12 @@ use crate::{
     toolchains,
 };
 use anyhow::{Context, Result, ensure};
-use clap::CommandFactory;
 use nvconform_campaign::{
-    CaseFile, Corpus, Diff, Known, UserFile,
+    Campaign, Corpus, Diff, Known, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
 };
-use nvconform_device::Cuda;
 use std::path::PathBuf;
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
@@ -23,51 +21,50 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         .num_threads(options.jobs.map_or(0, usize::from))
         .stack_size(16 << 20)
         .build_global()?;
-    let sharded = matches!(
-        command,
-        Command::Run { .. } | Command::Sweep { .. } | Command::Bundle { .. } | Command::Execute { .. }
-    );
-    ensure!(sharded || options.shard.is_none(), "--shard applies to run, sweep, bundle and execute");
-    let on_gpu = matches!(command, Command::Run { .. } | Command::Execute { .. });
-    ensure!(on_gpu || options.gpu != GpuUse::Require, "--gpu require applies to run and execute");
     match command {
         Command::Run { queries } => {
             let selection = options.selection(queries);
             selection.select()?;
-            let (gpu, lab) = (options.gpu(options.gpu)?, options.lab()?);
-            Ok(options.conclude("run", |campaign| campaign.run(&lab, &selection, gpu))?.exit_status())
+            let work = |campaign: &Campaign| {
+                let gpu = options.gpu(options.gpu)?;
+                campaign.run(&options.lab()?, &selection, gpu)
+            };
+            Ok(options.conclude("run", work)?.exit_status())
         }
         Command::Sweep { queries, examples } => {
             let selection = options.selection(queries);
             selection.check_targets()?;
             let examples = examples.iter().map(|path| UserFile::read(path)).collect::<Result<Vec<_>>>()?;
-            let lab = options.lab()?;
-            Ok(options.conclude("sweep", |campaign| campaign.sweep(&lab, &selection, &examples))?.exit_status())
+            Ok(options
+                .conclude("sweep", |campaign| campaign.sweep(&options.lab()?, &selection, &examples))?
+                .exit_status())
         }
         Command::Check { files } => {
             options.selection(Vec::new()).check_targets()?;
             let files = files.iter().map(|path| UserFile::read(path)).collect::<Result<Vec<_>>>()?;
-            let lab = options.lab()?;
             let (results, checked) =
-                options.campaign("check", |campaign| campaign.check(&lab, &files, &options.targets))?;
+                options.campaign("check", |campaign| campaign.check(&options.lab()?, &files, &options.targets))?;
             summary::print_checked(&checked, &results, &options.out());
             Ok(results.exit_status())
         }
         Command::Replay { paths, bisect } => replay(&options, &paths, bisect),
         Command::Explain { case } => explain::explain(&options, &case),
         Command::Minimize { case } => {
-            let (lab, CaseFile { case, .. }) = explain::open(&options, &case)?;
-            let (results, ()) = options.campaign("minimize", |campaign| campaign.minimise_case(&lab, &case))?;
+            let (results, ()) = options.campaign("minimize", |campaign| {
+                let (lab, file) = explain::open(&options, &case)?;
+                campaign.minimise_case(&lab, &case, &file.case)
+            })?;
             summary::print_minimal(&results, &options.out());
             Ok(results.exit_status())
         }
         Command::Accept { id, reason, corpus } => {
-            let results = Results::read(&options.out())?;
+            let results = options.results_with(&id)?;
             let finding = Known::accept(&corpus, &results, &id, reason.as_deref())?;
             say!("{} is now known: {}", finding.id, finding.title);
             Ok(0)
         }
         Command::Bundle { queries, file } => {
+            ensure!(file.is_none() || options.out.is_none(), "-o names the file itself, so --out would be ignored");
             let (selection, file) =
                 (options.selection(queries), file.unwrap_or_else(|| options.out().join("kernels.bundle")));
             selection.select()?;
@@ -76,6 +73,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 options.targets.iter().all(|target| target.runs_on(chip)),
                 "a bundle is for one GPU; make one for each --target"
             );
+            Bundle::check_destination(&file)?;
             let bundle = Bundle::build(&options.lab()?, &selection, chip)?;
             say!(
                 "{}: {} kernels for sm_{chip}, {:.1} MB",
@@ -87,16 +85,14 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Execute { bundle, record, traps, data_sets } => {
             let bundle = Bundle::read(&bundle)?;
-            let gpu = options
-                .gpu(if options.gpu == GpuUse::Off { GpuUse::Off } else { GpuUse::Require })?
-                .context("execute needs a GPU, and --gpu is off")?;
-            let settings = ExecuteOptions { data_sets: data_sets.get(), traps, record, shard: options.shard };
-            let (results, recording) =
-                options.campaign("execute", |campaign| campaign.execute(&bundle, gpu, settings))?;
+            let settings =
+                ExecuteOptions { data_sets: data_sets.get(), traps, record, shard: options.shard, time: options.time };
+            let (results, recording) = options.campaign("execute", |campaign| {
+                let gpu = options.gpu(GpuUse::Require)?.context("a GPU is required")?;
+                campaign.execute(&bundle, gpu, settings).map(|()| campaign.recorded())
+            })?;
             summary::print(&results, &options.out());
-            if let Some(recording) = recording {
-                say!("Recorded {} cases in {}", recording.entries(), recording.write(&options.out())?.display());
-            }
+            recording.iter().for_each(|(file, cases)| say!("Recorded {cases} cases in {}", file.display()));
             Ok(results.exit_status())
         }
         Command::Report { results, history } => {
@@ -112,7 +108,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             let (old, new) = (Results::read(&old)?, Results::read(&new)?);
             let diff = Diff::between(&old, &new);
             summary::print_diff(&diff);
-            Ok((!diff.new.is_empty()).into())
+            Ok(diff.exit_status())
         }
         Command::Merge { parts, partial } => {
             let results = merge(read_all(&parts, |part| part)?, partial)?;
@@ -128,11 +124,11 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "nvconform", &mut script);
+            clap_complete::generate(shell, &mut crate::usage::for_completions(), "nvconform", &mut script);
             say!("{}", String::from_utf8(script)?);
             Ok(0)
         }
-        Command::Worker => nvconform_device::serve(Cuda::open()).map(|()| 0),
+        Command::Worker => nvconform_device::serve().map(|()| 0),
     }
 }
 
@@ -143,22 +139,16 @@ fn read_all(paths: &[PathBuf], keep: fn(Results) -> Results) -> Result<Vec<Resul
 
 fn replay(options: &Options, paths: &[PathBuf], bisect: bool) -> Result<u8> {
     let corpus = Corpus::read(paths)?;
-    // Recordings need no compiler.
-    let lab = (!corpus.cases.is_empty()).then(|| options.lab()).transpose()?;
     let results = options.conclude("replay", |campaign| {
+        // Recordings need no compiler.
+        let lab = (!corpus.cases.is_empty()).then(|| options.lab()).transpose()?;
         corpus.recordings.iter().for_each(|recording| campaign.replay_recording(recording));
         lab.iter().try_for_each(|lab| campaign.replay_cases(lab, &corpus.cases))
     })?;
-    let totals = results.totals;
     Ok(match bisect {
         false => results.exit_status(),
         true if !results.findings.is_empty() => 1,
-        true if corpus.needs_gpu()
-            || results.judged() == 0
-            || totals.unsupported + totals.inconclusive + totals.not_run > 0 =>
-        {
-            CANNOT_JUDGE
-        }
+        true if corpus.needs_gpu() || !results.is_conclusive() || results.totals.unsupported > 0 => CANNOT_JUDGE,
         true => 0,
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::{arguments::Options, summary::say};
 use anyhow::{Context, Result, bail};
-use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, is_as_stored, results::Results};
+use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, is_as_stored};
 use std::path::Path;
 
 /// Reads what the user named, and opens the tools only once that has worked.
@@ -42,15 +42,22 @@ fn by_name(options: &Options, name: &str) -> Result<CaseFile> {
     if name.len() != 10 || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return name.parse().map(of_kernel).with_context(|| format!("`{name}` is neither a file nor a kernel's id"));
     }
-    let results = Results::read(&options.out()).unwrap_or_default();
+    let results = options.results_with(name).unwrap_or_default();
     let found = results.findings.iter().chain(&results.suspects).find(|finding| finding.id == name);
     let (stored, out) = (Path::new("corpus/regressions").join(name).with_extension("toml"), options.out());
     match (found, options.known()?.get(name)) {
         (Some(finding), _) => CaseFile::parse(&finding.stored),
         _ if stored.exists() => CaseFile::read(&stored),
-        (_, Some(entry)) => entry.kernel.map(of_kernel).with_context(|| {
-            format!("finding {name} is known, but its case is neither in {} nor at {}", out.display(), stored.display())
-        }),
+        (_, Some(entry)) => entry
+            .kernel
+            .map(|kernel| CaseFile::new(Case::Generated { kernel, data: entry.data.clone() }, None))
+            .with_context(|| {
+                format!(
+                    "finding {name} is known, but its case is neither in {} nor at {}",
+                    out.display(),
+                    stored.display()
+                )
+            }),
         _ => bail!("there is no finding {name} in {} or among the known ones", out.display()),
     }
 }
@@ -91,7 +98,7 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
             say!("It looks like the known finding {}: {}", signature.id(), signature.title());
         }
         match &verdict {
-            Verdict::Refused(stage, message) => say!("refused, rightly, by {stage}\n{message}"),
+            Verdict::Refused(stage, message) => say!("refused by {stage}\n{message}"),
             Verdict::Fail(fail) => say!("{verdict}\n{}", fail.message),
             _ => say!("{verdict}"),
         }
@@ -103,7 +110,7 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
     }
     Ok(match () {
         _ if standings.contains(&Standing::Finding) => 1,
-        _ if standings.contains(&Standing::Inconclusive) || !standings.iter().any(|standing| standing.is_judged()) => 3,
+        _ if !standings.iter().all(|standing| standing.is_judged()) => 3,
         _ => 0,
     })
 }

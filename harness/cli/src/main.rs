@@ -7,8 +7,8 @@ mod options;
 mod progress;
 mod summary;
 mod toolchains;
+mod usage;
 
-use clap::Parser;
 use nvconform_toolchain::{Interrupted, interrupt, is_interrupted};
 use std::process::ExitCode;
 
@@ -19,7 +19,7 @@ const INTERRUPTED: u8 = 130;
 const CANNOT_JUDGE: u8 = 125;
 
 fn main() -> ExitCode {
-    let cli = arguments::Cli::parse();
+    let cli = usage::parse();
     let bisecting = matches!(cli.command, arguments::Command::Replay { bisect: true, .. });
     // The first signal lets the children be ended and the results be written. The second does not wait.
     let stop = || if is_interrupted() { std::process::exit(INTERRUPTED.into()) } else { interrupt() };

@@ -5,10 +5,14 @@ use crate::{
     progress::Bar,
     summary,
 };
-use anyhow::Result;
-use nvconform_campaign::{Campaign, Known, Lab, RunOptions, results::Results};
+use anyhow::{Result, anyhow};
+use nvconform_campaign::{
+    Campaign, Known, Lab, RunOptions, hardware,
+    results::{self, Results},
+    store::stored_runs,
+};
 use nvconform_device::Executor;
-use nvconform_toolchain::{Home, Limits, Runner};
+use nvconform_toolchain::{Home, Interrupted, Limits, Runner};
 use std::path::{Path, PathBuf};
 
 impl Options {
@@ -45,8 +49,9 @@ impl Options {
         if wanted == GpuUse::Off {
             return Ok(None);
         }
-        match Executor::in_worker(std::env::current_exe()?, &["worker"]) {
+        match Executor::start(hardware::patience(self.timeout)) {
             Ok(executor) => Ok(Some(executor)),
+            Err(error) if error.is::<Interrupted>() => Err(error),
             Err(error) if wanted == GpuUse::Require => Err(error.context("a GPU is required")),
             Err(error) => {
                 eprintln!("No GPU is used: {error:#}");
@@ -55,31 +60,58 @@ impl Options {
         }
     }
 
-    /// Runs `work`, and keeps what it found even if it fails.
-    pub fn campaign<T>(&self, command: &str, work: impl FnOnce(&mut Campaign) -> Result<T>) -> Result<(Results, T)> {
+    /// Runs `work`, and keeps what it found even if it fails. A bad `--out` is refused first, so `work` should open
+    /// the tools itself.
+    pub fn campaign<T>(&self, command: &str, work: impl FnOnce(&Campaign) -> Result<T>) -> Result<(Results, T)> {
         let bar = Bar::new();
-        let mut campaign = Campaign::new(command, self.known()?, &self.out(), bar.clone())?;
-        let outcome = work(&mut campaign);
+        let campaign = Campaign::new(command, self.known()?, &self.out(), bar.clone())?;
+        let outcome = campaign.saving_meanwhile(|| work(&campaign));
         bar.finish();
-        // A command that never got going leaves earlier results alone.
-        if outcome.is_ok() || campaign.has_begun() {
-            let results = campaign.save(outcome.is_ok())?;
-            if outcome.is_err() {
-                eprintln!(
-                    "Stopped early. The {} cases that were judged are in {}.",
-                    results.judged(),
-                    self.out().join(nvconform_campaign::results::FILE).display()
-                );
+        match outcome {
+            Ok(value) => Ok((campaign.save(true)?, value)),
+            // A command that never got going leaves the earlier results as the latest.
+            Err(error) if !campaign.has_begun() && !error.is::<Interrupted>() => {
+                _ = campaign.abandon();
+                Err(error)
             }
-            return Ok((results, outcome?));
+            Err(error) => {
+                let file = self.out().join(results::FILE);
+                match campaign.save(false) {
+                    Ok(saved) => eprintln!(
+                        "Stopped early. The {} cases that were judged are in {}.",
+                        saved.judged(),
+                        file.display()
+                    ),
+                    Err(unsaved) => eprintln!("nvconform: {unsaved:#}"),
+                }
+                campaign
+                    .recorded()
+                    .iter()
+                    .for_each(|(file, cases)| eprintln!("Recorded {cases} cases in {}", file.display()));
+                Err(error)
+            }
         }
-        outcome.map(|value| (Results::default(), value))
     }
 
     /// As [`Options::campaign`], with the usual summary.
-    pub fn conclude(&self, command: &str, work: impl FnOnce(&mut Campaign) -> Result<()>) -> Result<Results> {
+    pub fn conclude(&self, command: &str, work: impl FnOnce(&Campaign) -> Result<()>) -> Result<Results> {
         let (results, ()) = self.campaign(command, work)?;
         summary::print(&results, &self.out());
         Ok(results)
+    }
+
+    /// The latest results under `--out` that have this finding or suspect.
+    pub fn results_with(&self, id: &str) -> Result<Results> {
+        let (out, mut unreadable) = (self.out(), None);
+        for results in stored_runs(&out) {
+            match results {
+                Ok(results) if results.findings.iter().chain(&results.suspects).any(|own| own.id == id) => {
+                    return Ok(results);
+                }
+                Ok(_) => {}
+                Err(error) => unreadable = Some(error),
+            }
+        }
+        Err(unreadable.unwrap_or_else(|| anyhow!("no results in {} have a finding {id}", out.display())))
     }
 }

@@ -1,7 +1,7 @@
 //! Results as text.
 
 use nvconform_campaign::{
-    Checked, Diff, Standing,
+    Change, Checked, Diff, Standing,
     results::{Count, Finding, Results},
 };
 use nvconform_isa::{Named, Stage};
@@ -107,6 +107,12 @@ fn lists(results: &Results, out: &Path) {
     results.fixed.iter().for_each(|fixed| say!("Fixed on {}: {}  {}", fixed.toolchain, fixed.id, fixed.title));
 }
 
+/// The last lines, which say why the exit status may be 3.
+fn close(results: &Results, out: &Path) {
+    results.unjudged.iter().for_each(|sentence| say!("{sentence}"));
+    say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
+}
+
 pub fn print(results: &Results, out: &Path) {
     let (totals, scope) = (&results.totals, &results.scope);
     results
@@ -145,16 +151,18 @@ pub fn print(results: &Results, out: &Path) {
     let gpus: Vec<_> = scope.gpus.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.driver)).collect();
     match totals.hardware_executions {
         0 if gpus.is_empty() => say!("Nothing ran on a GPU."),
-        0 => say!("Nothing ran on a GPU; the recordings are from {}.", gpus.join(", ")),
+        0 => say!("Nothing ran on a GPU; what is said of hardware comes from {}.", gpus.join(", ")),
         count => say!("{count} executions ran on {}.", gpus.join(", ")),
     }
     if let Some(speed) = scope.gpu_speed {
         say!("{:.0} a second, against {:.0} with one launch for each case.", speed.batched, speed.single);
     }
-    for used in results.assumptions.iter().filter(|used| !used.confirmed.is_empty() || !used.doubted.is_empty()) {
+    for used in
+        results.assumptions.iter().filter(|used| !gpus.is_empty() && (used.told_apart > 0 || !used.doubted.is_empty()))
+    {
         say!("Assumption {}: {}", used.name, used.standing());
     }
-    say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
+    close(results, out);
 }
 
 pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
@@ -176,7 +184,7 @@ pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
         results.judged(),
         checked.len()
     );
-    say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
+    close(results, out);
 }
 
 pub fn print_minimal(results: &Results, out: &Path) {
@@ -186,8 +194,17 @@ pub fn print_minimal(results: &Results, out: &Path) {
         say!("Finding {} is {} on {}.\n", finding.id, if finding.known { "known" } else { "new" }, finding.toolchain);
     }
     if results.findings.is_empty() {
-        say!("The case does not fail, so there is nothing to minimise.");
+        say!("The case gives no finding, so there is nothing to minimise.");
+        results.unjudged.iter().for_each(|sentence| say!("{sentence}"));
         results.notes.iter().for_each(|note| say!("It is {} on {}: {}", note.standing, note.toolchain, note.reason));
+    }
+}
+
+fn changes(heading: &str, changes: &[Change]) {
+    if !changes.is_empty() {
+        say!("{heading} ({}):", changes.iter().map(|change| change.cases).sum::<usize>());
+        changes.iter().for_each(|Change { toolchain, label, cases }| say!("  {label} [{cases} on {toolchain}]"));
+        say!("");
     }
 }
 
@@ -199,6 +216,12 @@ pub fn print_diff(diff: &Diff) {
         ("Not looked for", &diff.untested),
     ];
     groups.iter().for_each(|(heading, list)| findings(heading, list.iter().copied(), None));
+    changes("Passed before, and now refused", &diff.regressions);
+    changes("Passed before, and now not judged", &diff.lost);
+    if !diff.untested.is_empty() {
+        say!("`nvconform replay OLD/results.json` looks for the older findings, on their own cases.");
+    }
+    diff.doubts.iter().for_each(|doubt| say!("{doubt}"));
     let distinct = |list: &[&Finding]| list.iter().map(|finding| &finding.id).collect::<BTreeSet<_>>().len();
     say!("{}", groups.map(|(heading, list)| format!("{} {}", distinct(list), heading.to_lowercase())).join(", "));
 }

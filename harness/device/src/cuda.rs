@@ -1,42 +1,35 @@
-//! The CUDA driver, through cudarc's raw bindings: its safe layer has no tensor maps and no cluster launches.
+//! The few things that are asked of the CUDA driver.
 
-use crate::{Driver, Gpu};
-use anyhow::{Context, Result, anyhow, ensure};
-use cudarc::driver::{
-    CudaContext, result,
-    sys::{self, CUresult},
+use crate::{
+    Gpu,
+    library::{Library, Status},
 };
+use anyhow::{Context, Result, ensure};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use nvconform_isa::{Element, Geometry, MAP_BYTES, Swizzle, TensorMap, Trap, launch::Shape};
-use std::{collections::HashMap, ffi::CString, ptr, sync::Arc};
+use std::{
+    collections::HashMap,
+    ffi::{CStr, CString},
+    path::Path,
+    ptr,
+};
 
+/// A real driver reaches its device through one of these: the first on Linux, the second under WSL.
+const DEVICE_FILES: [&str; 2] = ["/dev/nvidiactl", "/dev/dxg"];
+
+/// The primary context is current on the thread that opened it, the only one that calls the driver.
 pub struct Cuda {
-    /// It keeps the primary context current on this thread, the only one that calls the driver.
-    _context: Arc<CudaContext>,
-    gpu: Gpu,
+    library: Library,
+    pub gpu: Gpu,
     memory: (sys::CUdeviceptr, usize),
     modules: HashMap<u128, sys::CUmodule>,
 }
 
-fn check(call: &str, status: CUresult) -> Result<()> {
-    status.result().map_err(|error| anyhow!("{call} failed: {error}"))
-}
-
-impl Cuda {
-    /// The first visible GPU; `CUDA_VISIBLE_DEVICES` chooses it.
-    pub fn open() -> Result<Cuda> {
-        // SAFETY: it only tries to load the driver's library, whose initialisers are sound.
-        ensure!(unsafe { sys::is_culib_present() }, "there is no NVIDIA driver (libcuda)");
-        let context = CudaContext::new(0).context("the NVIDIA driver finds no GPU")?;
-        context.bind_to_thread()?;
-        let (major, minor) = context.compute_capability()?;
-        let mut version = 0;
-        // SAFETY: the pointer is to a live integer.
-        check("cuDriverGetVersion", unsafe { sys::cuDriverGetVersion(&mut version) })?;
-        let release = std::fs::read_to_string("/sys/module/nvidia/version").unwrap_or_default();
-        let driver = format!("CUDA {}.{} {}", version / 1000, version % 1000 / 10, release.trim()).trim().to_string();
-        let gpu = Gpu { name: context.name()?, chip: (10 * major + minor) as u16, driver, hardware: true };
-        Ok(Cuda { _context: context, gpu, memory: (0, 0), modules: HashMap::new() })
-    }
+/// Calls a function of the library, and fails with its name unless it succeeds.
+macro_rules! call {
+    ($library:expr, $name:ident($($argument:expr),*)) => {
+        $library.check(stringify!($name), ($library.$name)($($argument),*))
+    };
 }
 
 fn data_type(element: Element) -> sys::CUtensorMapDataType {
@@ -75,39 +68,70 @@ fn swizzle(swizzle: Swizzle) -> Option<sys::CUtensorMapSwizzle> {
     })
 }
 
-fn trap(status: CUresult) -> Option<Trap> {
-    Some(match status {
-        CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION => Trap::IllegalInstruction,
-        CUresult::CUDA_ERROR_MISALIGNED_ADDRESS => Trap::MisalignedAddress,
-        CUresult::CUDA_ERROR_ILLEGAL_ADDRESS | CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE => Trap::IllegalAddress,
-        CUresult::CUDA_ERROR_LAUNCH_FAILED => Trap::LaunchFailure,
-        CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK => Trap::TensorMemoryLeak,
-        _ => return None,
-    })
+/// The statuses that say what a kernel did wrong. Any other may be the machine's doing, and is an error.
+fn trap(status: Status) -> Option<Trap> {
+    let traps = [
+        (CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION, Trap::IllegalInstruction),
+        (CUresult::CUDA_ERROR_MISALIGNED_ADDRESS, Trap::MisalignedAddress),
+        (CUresult::CUDA_ERROR_ILLEGAL_ADDRESS, Trap::IllegalAddress),
+        (CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE, Trap::IllegalAddress),
+        (CUresult::CUDA_ERROR_LAUNCH_FAILED, Trap::LaunchFailure),
+        (CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK, Trap::TensorMemoryLeak),
+        (CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR, Trap::StackError),
+        (CUresult::CUDA_ERROR_INVALID_PC, Trap::InvalidProgramCounter),
+        (CUresult::CUDA_ERROR_ASSERT, Trap::Assertion),
+    ];
+    traps.into_iter().find_map(|(result, trap)| status.is(result).then_some(trap))
 }
 
 /// The header's alignment for a map, which is stricter than the bindings'.
 #[repr(C, align(128))]
 struct Aligned([u8; MAP_BYTES]);
 
-impl Driver for Cuda {
-    fn gpu(&self) -> Gpu {
-        self.gpu.clone()
+impl Cuda {
+    /// The first visible GPU; `CUDA_VISIBLE_DEVICES` chooses it.
+    pub fn open() -> Result<Cuda> {
+        let library = Library::load()?;
+        let (mut device, mut context, mut name) = (0, ptr::null_mut(), [0u8; 256]);
+        let (mut major, mut minor, mut version) = (0, 0, 0);
+        // SAFETY: every pointer is to a live value of the right type, and the name's length is given with it.
+        unsafe {
+            let found = call!(library, cuInit(0)).and_then(|()| call!(library, cuDeviceGet(&mut device, 0)));
+            found.context("the NVIDIA driver finds no GPU")?;
+            call!(library, cuDevicePrimaryCtxRetain(&mut context, device))?;
+            call!(library, cuCtxSetCurrent(context))?;
+            call!(library, cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
+            call!(library, cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
+            call!(library, cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
+            call!(library, cuDriverGetVersion(&mut version))?;
+        }
+        let release = std::fs::read_to_string("/sys/module/nvidia/version").unwrap_or_default();
+        let gpu = Gpu {
+            name: CStr::from_bytes_until_nul(&name)?.to_string_lossy().into(),
+            chip: (10 * major + minor) as u16,
+            driver: format!("CUDA {}.{} {}", version / 1000, version % 1000 / 10, release.trim()).trim().into(),
+            hardware: DEVICE_FILES.iter().any(|file| Path::new(file).exists()),
+        };
+        let gpu = Gpu { hardware: gpu.is_hardware(), ..gpu };
+        Ok(Cuda { library, gpu, memory: (0, 0), modules: HashMap::new() })
     }
 
-    fn reserve(&mut self, bytes: usize) -> Result<u64> {
+    /// The address of device memory with room for `bytes`. Earlier contents are lost.
+    pub fn reserve(&mut self, bytes: usize) -> Result<u64> {
         if bytes > self.memory.1 {
-            let (old, size) = (std::mem::take(&mut self.memory).0, bytes.next_power_of_two());
+            let (old, mut new, size) = (std::mem::take(&mut self.memory).0, 0, bytes.next_power_of_two());
             // SAFETY: `old` is null or our own allocation, and no kernel is running.
             unsafe {
-                (old != 0).then(|| result::free_sync(old)).transpose()?;
-                self.memory = (result::malloc_sync(size).context("cuMemAlloc failed")?, size);
+                (old != 0).then(|| call!(self.library, cuMemFree_v2(old))).transpose()?;
+                call!(self.library, cuMemAlloc_v2(&mut new, size))?;
             }
+            self.memory = (new, size);
         }
         Ok(self.memory.0)
     }
 
-    fn encode(&mut self, map: &TensorMap) -> Result<Option<[u8; MAP_BYTES]>> {
+    /// `None` if the driver refuses the map.
+    pub fn encode(&self, map: &TensorMap) -> Result<Option<[u8; MAP_BYTES]>> {
         use sys::{CUtensorMapFloatOOBfill::*, CUtensorMapIm2ColWideMode::*, CUtensorMapInterleave::*};
         let Some(swizzle) = swizzle(map.swizzle) else { return Ok(None) };
         let interleave = [CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_INTERLEAVE_16B, CU_TENSOR_MAP_INTERLEAVE_32B]
@@ -133,7 +157,7 @@ impl Driver for Cuda {
             match map.geometry {
                 Geometry::Tiled { box_dim } => {
                     let sizes = padded(&box_dim, 1);
-                    sys::cuTensorMapEncodeTiled(
+                    (self.library.cuTensorMapEncodeTiled)(
                         out,
                         ty,
                         rank,
@@ -151,7 +175,7 @@ impl Driver for Cuda {
                 Geometry::Im2col { lower, upper, channels, pixels } => {
                     let (lower, upper) = (padded(&lower, 0), padded(&upper, 0));
                     let (lower, upper) = (lower.as_ptr(), upper.as_ptr());
-                    sys::cuTensorMapEncodeIm2col(
+                    (self.library.cuTensorMapEncodeIm2col)(
                         out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave,
                         swizzle, promotion, fill,
                     )
@@ -159,51 +183,54 @@ impl Driver for Cuda {
                 Geometry::Wide { lower, upper, channels, pixels, w128 } => {
                     let mode =
                         if w128 { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 } else { CU_TENSOR_MAP_IM2COL_WIDE_MODE_W };
-                    sys::cuTensorMapEncodeIm2colWide(
+                    self.library.cuTensorMapEncodeIm2colWide.context("the NVIDIA driver lacks wide im2col maps")?(
                         out, ty, rank, address, dim, stride, lower, upper, channels, pixels, steps, interleave, mode,
                         swizzle, promotion, fill,
                     )
                 }
             }
         };
-        match status {
-            CUresult::CUDA_ERROR_INVALID_VALUE | CUresult::CUDA_ERROR_NOT_SUPPORTED => Ok(None),
-            status => check("cuTensorMapEncode", status).map(|()| Some(bytes.0)),
+        if status.is(CUresult::CUDA_ERROR_INVALID_VALUE) || status.is(CUresult::CUDA_ERROR_NOT_SUPPORTED) {
+            return Ok(None);
         }
+        self.library.check("cuTensorMapEncode", status).map(|()| Some(bytes.0))
     }
 
-    fn load(&mut self, key: u128, cubin: &[u8]) -> Result<()> {
+    pub fn load(&mut self, key: u128, cubin: &[u8]) -> Result<()> {
         ensure!(cubin.starts_with(b"\x7fELF"), "a cubin is no ELF file");
+        let mut module = ptr::null_mut();
         // SAFETY: the image is what ptxas wrote, and the driver copies it before it returns.
-        let module = unsafe { result::module::load_data(cubin.as_ptr().cast()) };
-        self.modules.insert(key, module.context("the driver cannot load a cubin; it may be older than ptxas needs")?);
+        let loaded = unsafe { call!(self.library, cuModuleLoadData(&mut module, cubin.as_ptr().cast())) };
+        loaded.context("the driver cannot load a cubin; it may be older than ptxas needs")?;
+        self.modules.insert(key, module);
         Ok(())
     }
 
-    fn unload_all(&mut self) -> Result<()> {
+    pub fn unload_all(&mut self) -> Result<()> {
         // SAFETY: each module is loaded, and is forgotten here.
-        Ok(self.modules.drain().try_for_each(|(_, module)| unsafe { result::module::unload(module) })?)
+        self.modules.drain().try_for_each(|(_, module)| unsafe { call!(self.library, cuModuleUnload(module)) })
     }
 
-    fn launch(
-        &mut self,
+    /// Copies `arena` to the reserved memory, runs the grid on it, and copies it back unless the kernel traps.
+    pub fn launch(
+        &self,
         key: u128,
         function: &str,
         shape: Shape,
         clusters: u32,
-        arena: &mut Vec<u8>,
+        arena: &mut [u8],
     ) -> Result<Option<Trap>> {
+        let (library, name, mut kernel) = (&self.library, CString::new(function)?, ptr::null_mut());
         let module = *self.modules.get(&key).context("the cubin is not loaded")?;
         let (mut address, size) = self.memory;
         ensure!(arena.len() <= size, "the arena is larger than the reserved memory");
         // SAFETY: the module is loaded; the arena fits the allocation; the attribute is plain data, valid when zeroed;
         // the kernel takes exactly one pointer; and everything that the launch points to lives until the wait is over.
         unsafe {
-            let kernel = result::module::get_function(module, CString::new(function)?)
-                .with_context(|| format!("the cubin has no `{function}`"))?;
+            call!(library, cuModuleGetFunction(&mut kernel, module, name.as_ptr()))?;
             let most_shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            check("cuFuncSetAttribute", sys::cuFuncSetAttribute(kernel, most_shared, shape.shared_bytes as i32))?;
-            result::memcpy_htod_sync(address, arena).context("cuMemcpyHtoD failed")?;
+            call!(library, cuFuncSetAttribute(kernel, most_shared, shape.shared_bytes as i32))?;
+            call!(library, cuMemcpyHtoD_v2(address, arena.as_ptr().cast(), arena.len()))?;
 
             let mut cluster: sys::CUlaunchAttribute = std::mem::zeroed();
             cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
@@ -221,16 +248,17 @@ impl Driver for Cuda {
                 numAttrs: (shape.blocks > 1).into(),
             };
             let mut parameters = [(&raw mut address).cast()];
-            check(
-                "cuLaunchKernelEx",
-                sys::cuLaunchKernelEx(&configuration, kernel, parameters.as_mut_ptr(), ptr::null_mut()),
-            )?;
-            let status = sys::cuCtxSynchronize();
+            // With CUDA_LAUNCH_BLOCKING set, it is the launch that tells how the kernel ended.
+            let mut status =
+                (library.cuLaunchKernelEx)(&configuration, kernel, parameters.as_mut_ptr(), ptr::null_mut());
+            if status.is(CUresult::CUDA_SUCCESS) {
+                status = (library.cuCtxSynchronize)();
+            }
             if let Some(trap) = trap(status) {
                 return Ok(Some(trap));
             }
-            check("the kernel", status)?;
-            result::memcpy_dtoh_sync(arena, address).context("cuMemcpyDtoH failed")?;
+            library.check("the kernel", status)?;
+            call!(library, cuMemcpyDtoH_v2(arena.as_mut_ptr().cast(), address, arena.len()))?;
         }
         Ok(None)
     }

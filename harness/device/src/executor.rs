@@ -1,40 +1,89 @@
-//! Gives every case an outcome, whichever of them fault.
+//! Finds the case at fault when a grid fails, and replaces the worker that this spoils.
 
-use crate::{Code, Gpu, Worker};
-use anyhow::Result;
+use crate::{
+    Code, Gpu, Patience,
+    pack::Grid,
+    worker::{Breakdown, Worker},
+};
+use anyhow::{Result, ensure};
 use nvconform_isa::{Launch, Outcome, TensorMap};
 
 /// Each fault costs a new context, about a second, and is an error in the driver's log. After this many nothing runs.
 const MOST_FAULTS: u32 = 96;
 
-/// One call stops narrowing after this many faulting cases: the rest most likely fault for the same reason.
-const MOST_FAULTS_PER_CALL: usize = 2;
+/// A hang may have harmed the card, so the second one ends the GPU's work.
+const MOST_HANGS: u32 = 2;
+
+/// A driver that fails this often before any grid has run is broken, whatever the kernels are.
+const MOST_ERRORS_AT_FIRST: u32 = 3;
 
 /// The device memory that one grid may take, and one case.
 const GRID_BYTES: u64 = 64 << 20;
 
+/// What became of one case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Ended(Outcome),
+    /// The driver would not encode one of its tensor maps.
+    RefusedMap,
+    /// The driver gave an error that is no trap.
+    Failed(String),
+}
+
+impl Answer {
+    /// Whether it cost a context.
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Answer::Ended(Outcome::Trapped(_)) | Answer::Failed(_))
+    }
+}
+
+#[derive(Default)]
+pub struct Answers {
+    /// One for each of the first cases. They end after a fault, so that the caller can choose what to risk next.
+    pub each: Vec<Answer>,
+    /// What went wrong that no single case accounts for. The cases without an answer should then be left alone.
+    pub trouble: Option<String>,
+}
+
 pub struct Executor {
     command: duct::Expression,
+    patience: Patience,
     /// `None` after a fault.
     worker: Option<Worker>,
     gpu: Gpu,
     faults: u32,
+    hangs: u32,
+    has_launched: bool,
 }
 
 fn device_bytes(launch: &Launch) -> u64 {
     launch.buffers.iter().map(|buffer| buffer.size + 256).sum::<u64>() + 1024
 }
 
+/// How many of the first launches fit in one grid.
+fn fitting(launches: &[Launch]) -> usize {
+    let totals = launches.iter().scan(0, |bytes, launch| {
+        *bytes += device_bytes(launch);
+        Some(*bytes)
+    });
+    totals.take_while(|&bytes| bytes <= GRID_BYTES).count().max(1)
+}
+
 impl Executor {
-    /// With the driver in a process that runs [`serve`](crate::serve).
-    pub fn in_worker(program: std::path::PathBuf, arguments: &[&str]) -> Result<Executor> {
-        let command = duct::cmd(program, arguments);
-        let worker = Worker::start(&command)?;
-        Ok(Executor { gpu: worker.gpu().clone(), worker: Some(worker), command, faults: 0 })
+    /// With the driver in a process that runs [`serve`](crate::serve): this program, with the argument `worker`.
+    pub fn start(patience: Patience) -> Result<Executor> {
+        let command = duct::cmd!(std::env::current_exe()?, "worker");
+        let (worker, gpu) = Worker::start(&command, patience)?;
+        Ok(Executor { command, patience, worker: Some(worker), gpu, faults: 0, hangs: 0, has_launched: false })
     }
 
     pub fn gpu(&self) -> &Gpu {
         &self.gpu
+    }
+
+    /// How many contexts have been spoilt.
+    pub fn faults(&self) -> u32 {
+        self.faults
     }
 
     /// Whether its buffers fit on a GPU. Strides of 2^36 bytes do not.
@@ -42,45 +91,93 @@ impl Executor {
         device_bytes(launch) <= GRID_BYTES
     }
 
-    fn worker(&mut self) -> Result<&mut Worker> {
-        let worker = self.worker.take().map_or_else(|| Worker::start(&self.command), Ok)?;
-        Ok(self.worker.insert(worker))
+    /// Why nothing more is sent to the GPU.
+    pub fn why_spent(&self) -> Option<&'static str> {
+        match () {
+            _ if self.hangs >= MOST_HANGS => Some("the GPU hung too often to go on"),
+            _ if self.faults >= MOST_FAULTS => Some("the GPU had too many faults to go on"),
+            _ => None,
+        }
+    }
+
+    /// A worker is kept only if it has answered, and without a trap.
+    fn take_worker(&mut self) -> Result<Worker> {
+        self.worker.take().map_or_else(|| Ok(Worker::start(&self.command, self.patience)?.0), Ok)
     }
 
     pub fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>> {
-        self.worker()?.encodes(maps)
+        let mut worker = self.take_worker()?;
+        let answers = worker.encodes(maps).map_err(Breakdown::into_error)?;
+        self.worker = Some(worker);
+        Ok(answers)
     }
 
-    /// An outcome for each launch, or `None` for one that was not run because of earlier faults.
-    pub fn run(&mut self, code: Code, launches: &[Launch]) -> Result<Vec<Option<Outcome>>> {
-        let mut outcomes = Vec::with_capacity(launches.len());
-        // The number of cases from the next one on that is known to hold a fault.
-        let (mut suspect, mut trapped) = (None, 0);
-        while outcomes.len() < launches.len() && trapped < MOST_FAULTS_PER_CALL && self.faults < MOST_FAULTS {
-            let rest = &launches[outcomes.len()..];
-            let mut bytes = 0;
-            let fitting = rest.iter().take_while(|launch| {
-                bytes += device_bytes(launch);
-                bytes <= GRID_BYTES
-            });
-            // A clean grid costs a millisecond and a fault a second, so the steps towards a fault are small.
-            let count = suspect.map_or_else(|| fitting.count().max(1), |suspect: usize| suspect.div_ceil(64));
-            match self.worker()?.run(code, &rest[..count])? {
-                Ok(images) => {
-                    outcomes.extend(images.into_iter().map(|image| Some(Outcome::Finished(image))));
-                    suspect = suspect.map(|suspect| suspect - count).filter(|&left| left > 0);
+    /// Runs the launches in order, up to the first that faults. It fails only if the GPU cannot be used at all.
+    pub fn run(&mut self, code: Code, launches: &[Launch]) -> Result<Answers> {
+        let mut each = Vec::with_capacity(launches.len());
+        // After a grid has faulted: how it did, and the end of its cases. They then run one by one, since a clean
+        // launch costs far less than a fault.
+        let mut faulted: Option<(Answer, usize)> = None;
+        // The next case with a map that the driver refuses.
+        let mut refused = launches.len();
+        while each.len() < launches.len() {
+            let (next, mut worker) = match self.why_spent() {
+                Some(reason) => return Ok(Answers { each, trouble: Some(reason.into()) }),
+                None => (each.len(), self.take_worker()?),
+            };
+            let count = if faulted.is_some() || next == refused { 1 } else { fitting(&launches[next..refused]) };
+            let fault = match worker.run(code, &launches[next..next + count]) {
+                Ok(Grid::Trapped(trap)) => Answer::Ended(Outcome::Trapped(trap)),
+                Err(Breakdown::Failed(message)) => {
+                    ensure!(self.has_launched || self.faults + 1 < MOST_ERRORS_AT_FIRST, message);
+                    Answer::Failed(message)
                 }
-                Err(trap) => {
-                    (self.worker, self.faults, suspect) =
-                        (None, self.faults + 1, Some(count).filter(|&count| count > 1));
-                    if count == 1 {
-                        outcomes.push(Some(Outcome::Trapped(trap)));
-                        trapped += 1;
+                Err(Breakdown::Stopped(error)) => return Err(error),
+                Err(Breakdown::Hung) => {
+                    // Looking for the case would hang the GPU again.
+                    (self.hangs, self.faults) = (self.hangs + 1, self.faults + 1);
+                    let seconds = self.patience.limit.as_secs_f64();
+                    return Ok(Answers { each, trouble: Some(format!("the GPU gave no answer in {seconds} s")) });
+                }
+                Ok(clean) => {
+                    self.worker = Some(worker);
+                    match clean {
+                        Grid::Finished(images) => {
+                            self.has_launched = true;
+                            each.extend(
+                                images.into_iter().map(|image| Answer::Ended(Outcome::Finished(image.into_vec()))),
+                            );
+                        }
+                        Grid::RefusedMap(index @ 1..) => refused = next + index,
+                        _ => each.push(Answer::RefusedMap),
+                    }
+                    refused = if each.len() > refused { launches.len() } else { refused };
+                    match &faulted {
+                        Some((fault, end)) if each.len() == *end => {
+                            let trouble =
+                                Some(format!("a grid failed, and none of its cases does alone: {}", describe(fault)));
+                            return Ok(Answers { each, trouble });
+                        }
+                        _ => continue,
                     }
                 }
+            };
+            self.faults += 1;
+            self.has_launched |= matches!(fault, Answer::Ended(_));
+            if count == 1 {
+                each.push(fault);
+                break;
             }
+            faulted = Some((fault, next + count));
         }
-        outcomes.resize(launches.len(), None);
-        Ok(outcomes)
+        Ok(Answers { each, trouble: None })
+    }
+}
+
+fn describe(fault: &Answer) -> String {
+    match fault {
+        Answer::Ended(Outcome::Trapped(trap)) => trap.to_string(),
+        Answer::Failed(message) => message.clone(),
+        _ => unreachable!("only a fault is described"),
     }
 }

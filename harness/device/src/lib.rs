@@ -5,16 +5,15 @@
 
 mod cuda;
 mod executor;
+mod library;
 mod pack;
+mod serve;
 mod worker;
 
-pub use cuda::Cuda;
-pub use executor::Executor;
-use worker::Worker;
-pub use worker::serve;
+pub use executor::{Answer, Answers, Executor};
+pub use serve::serve;
+pub use worker::Patience;
 
-use anyhow::Result;
-use nvconform_isa::{MAP_BYTES, TensorMap, Trap, launch::Shape};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,8 +22,16 @@ pub struct Gpu {
     /// The compute capability, such as 90.
     pub chip: u16,
     pub driver: String,
-    /// False for a stand-in, whose answers are never called hardware's.
+    /// Whether the driver had a device behind it. [`Gpu::is_hardware`] is what counts.
     pub hardware: bool,
+}
+
+impl Gpu {
+    /// False for a stand-in, whose answers are never called hardware's. One that runs on a host with a real device is
+    /// known by its name.
+    pub fn is_hardware(&self) -> bool {
+        self.hardware && !self.name.starts_with("stand-in")
+    }
 }
 
 /// A kernel in a cubin.
@@ -34,29 +41,4 @@ pub struct Code<'a> {
     pub key: u128,
     pub cubin: &'a [u8],
     pub function: &'a str,
-}
-
-/// The few things that are asked of CUDA. Tests put the emulator behind it.
-pub trait Driver {
-    fn gpu(&self) -> Gpu;
-
-    /// The address of device memory with room for `bytes`. Earlier contents are lost.
-    fn reserve(&mut self, bytes: usize) -> Result<u64>;
-
-    /// `None` if the driver refuses the map.
-    fn encode(&mut self, map: &TensorMap) -> Result<Option<[u8; MAP_BYTES]>>;
-
-    fn load(&mut self, key: u128, cubin: &[u8]) -> Result<()>;
-
-    fn unload_all(&mut self) -> Result<()>;
-
-    /// Copies `arena` to the reserved memory, runs the grid on it, and copies it back unless the kernel traps.
-    fn launch(
-        &mut self,
-        key: u128,
-        function: &str,
-        shape: Shape,
-        clusters: u32,
-        arena: &mut Vec<u8>,
-    ) -> Result<Option<Trap>>;
 }

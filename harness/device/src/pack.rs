@@ -1,11 +1,13 @@
 //! Many cases in one allocation: first all records, then all buffers.
 
-use crate::Driver;
+use crate::cuda::Cuda;
 use anyhow::{Context, Result, ensure};
 use nvconform_isa::{
     Launch, TensorMap, Trap,
     launch::{RECORD_BYTES, Shape},
 };
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 const BUFFER_ALIGNMENT: usize = 256;
 
@@ -15,13 +17,18 @@ const SLACK: usize = 128 << 10;
 /// What a guard cannot catch lands on this, and between buffers it changes no other case.
 const POISON: u8 = 0xCD;
 
+/// What became of a grid.
+#[derive(Serialize, Deserialize)]
+pub enum Grid {
+    /// Each case's memory image.
+    Finished(Vec<ByteBuf>),
+    Trapped(Trap),
+    /// Nothing ran, because the driver refuses a tensor map of the case with this index.
+    RefusedMap(usize),
+}
+
 /// Runs the launches as one grid. They have the same threads and blocks.
-pub fn run(
-    driver: &mut dyn Driver,
-    key: u128,
-    function: &str,
-    launches: &[Launch],
-) -> Result<Result<Vec<Vec<u8>>, Trap>> {
+pub fn run(driver: &mut Cuda, key: u128, function: &str, launches: &[Launch]) -> Result<Grid> {
     let mut end = launches.len() * RECORD_BYTES;
     let mut place = |size: u64| {
         let next = (end + size as usize).next_multiple_of(BUFFER_ALIGNMENT);
@@ -34,16 +41,13 @@ pub fn run(
 
     for (i, (launch, starts)) in launches.iter().zip(&starts).enumerate() {
         let record = i * RECORD_BYTES;
-        let encode = |map: &TensorMap| {
-            driver
-                .encode(map)?
-                .with_context(|| format!("the driver refuses a tensor map that our rules accept: {map:?}"))
-        };
-        launch.write_record(
-            (&mut arena[record..], base + record as u64),
-            |buffer| base + starts[buffer] as u64,
-            encode,
-        )?;
+        let encode = |map: &TensorMap| driver.encode(map).map_err(Some)?.ok_or(None);
+        let address_of = |buffer: usize| base + starts[buffer] as u64;
+        match launch.write_record((&mut arena[record..], base + record as u64), address_of, encode) {
+            Ok(()) => {}
+            Err(Some(error)) => return Err(error),
+            Err(None) => return Ok(Grid::RefusedMap(i)),
+        }
         for island in launch.islands() {
             let bytes = &mut arena[starts[island.buffer] + island.offset as usize..][..island.image.len()];
             launch.buffers[island.buffer].fill.write(island.offset, bytes);
@@ -59,14 +63,14 @@ pub fn run(
     if let Some(trap) =
         driver.launch(key, function, Shape { shared_bytes, ..first }, launches.len() as u32, &mut arena)?
     {
-        return Ok(Err(trap));
+        return Ok(Grid::Trapped(trap));
     }
     let image = |(launch, starts): (&Launch, &Vec<usize>)| {
         let parts: Vec<_> = launch
             .islands()
             .map(|island| &arena[starts[island.buffer] + island.offset as usize..][..island.image.len()])
             .collect();
-        parts.concat()
+        ByteBuf::from(parts.concat())
     };
-    Ok(Ok(launches.iter().zip(&starts).map(image).collect()))
+    Ok(Grid::Finished(launches.iter().zip(&starts).map(image).collect()))
 }

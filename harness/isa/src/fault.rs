@@ -10,6 +10,9 @@ named! {
         IllegalAddress = "illegal address",
         LaunchFailure = "launch failure",
         TensorMemoryLeak = "tensor-memory leak",
+        StackError = "hardware stack error",
+        InvalidProgramCounter = "invalid program counter",
+        Assertion = "failed assertion",
     }
 }
 

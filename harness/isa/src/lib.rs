@@ -20,7 +20,7 @@ pub mod tmem;
 mod transfer;
 mod walk;
 
-pub use assumption::{Assumption, Assumptions};
+pub use assumption::{Assumption, Assumptions, Reading};
 pub use element::Element;
 pub use fault::{Fault, Trap};
 pub use feature::Feature;

@@ -134,10 +134,7 @@ impl TensorMap {
         require(self.element_stride[..rank].iter().all(|step| (1..=8).contains(step)), "an element stride is 1 to 8")?;
         require(!self.nan_fill || element.is_float(), "NaN fill needs a floating type")?;
         require(!interleaved || element != Element::B6x16, "6-bit types have no interleave")?;
-        require(
-            self.interleave != Interleave::B32 || self.swizzle == Swizzle::B32,
-            "32B interleave needs that swizzle",
-        )?;
+        // cuda.h says that 32B interleave needs the 32B swizzle, but drivers encode it with the others too.
         require(self.swizzle != Swizzle::B96, "the driver has no 96B swizzle")?;
         let padded_swizzle = match self.swizzle {
             Swizzle::None | Swizzle::B128 | Swizzle::B128Atom32 => true,

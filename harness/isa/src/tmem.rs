@@ -1,6 +1,6 @@
 //! Tensor memory: which cell a register maps to, allocation, and the reducing load.
 
-use crate::{Assumption, Assumptions, Element, Fault, Reduction, Trap, float_extreme, named};
+use crate::{Assumption, Element, Fault, Reading, Reduction, Trap, float_extreme, named};
 use std::ops::Range;
 
 pub const LANES: u32 = 128;
@@ -66,17 +66,18 @@ pub struct Allocations {
 
 impl Allocations {
     /// Returns the first column. The ISA asks for a power of two, but a B200 took 48 columns, so that is no fault here.
-    pub fn allocate(&mut self, columns: u32, exclusive: bool, assumed: &mut Assumptions) -> Result<u32, Fault> {
+    pub fn allocate(&mut self, columns: u32, exclusive: bool, reading: &mut Reading) -> Result<u32, Fault> {
         Trap::IllegalInstruction
             .raise_if(!(32..=COLUMNS).contains(&columns), "an allocation outside 32 to 512 columns")?;
         Fault::undefined_if(self.relinquished, "an allocation after relinquish_alloc_permit")?;
-        assumed.insert(Assumption::TmemPlacement);
+        let highest = reading.takes_rival(Assumption::TmemPlacement);
         let free = |start: &u32| {
             self.live
                 .iter()
                 .all(|(live, alone)| !alone && !exclusive && (live.end <= *start || start + columns <= live.start))
         };
-        let start = (0..=COLUMNS - columns).step_by(columns as usize).find(free);
+        let mut starts = (0..COLUMNS / columns).map(|index| index * columns);
+        let start = if highest { starts.rfind(free) } else { starts.find(free) };
         let start = start.ok_or(Fault::Undefined("deadlock: an allocation waits for columns that stay in use"))?;
         self.live.push((start..start + columns, exclusive));
         Ok(start)
@@ -113,15 +114,16 @@ pub struct LoadReduction {
 }
 
 impl LoadReduction {
-    pub fn fold(self, values: impl Iterator<Item = u32>, assumed: &mut Assumptions) -> u32 {
+    pub fn fold(self, values: impl Iterator<Item = u32>, reading: &mut Reading) -> u32 {
         let (element, float) = (self.element, self.element.is_float());
-        assumed.insert_if(float, Assumption::TmemReduce);
+        let rival = reading.takes_rival_if(float, Assumption::TmemReduce);
+        let (abs, nan) = (self.abs && !rival, self.nan || rival);
         let integer = if self.max { Reduction::Max } else { Reduction::Min };
-        let magnitude = |value: u32| u64::from(if self.abs { value & 0x7FFF_FFFF } else { value });
+        let magnitude = |value: u32| u64::from(if abs { value & 0x7FFF_FFFF } else { value });
         let result = values.map(magnitude).reduce(|a, b| match float {
-            true if self.nan && (element.is_nan(a) || element.is_nan(b)) => 0x7FFF_FFFF,
+            true if nan && (element.is_nan(a) || element.is_nan(b)) => 0x7FFF_FFFF,
             true => float_extreme(element, self.max, a, b),
-            false => integer.apply(element, a, b, assumed),
+            false => integer.apply(element, a, b, reading),
         });
         result.unwrap_or(0) as u32
     }

@@ -3,7 +3,7 @@
 //! A copy goes row by row. A row is packed in global memory, and lies in shared memory as pieces that the swizzle and
 //! the element's padding keep apart.
 
-use crate::{Assumption, Assumptions, Element, Fault, Reduction, Swizzle, Trap};
+use crate::{Assumption, Element, Fault, Reading, Reduction, Swizzle, Trap};
 use std::ops::Range;
 
 pub trait GlobalMemory {
@@ -87,35 +87,42 @@ impl Transfer {
         memory: &mut (impl GlobalMemory + ?Sized),
         shared: &mut [u8],
         base: u32,
-        assumed: &mut Assumptions,
+        reading: &mut Reading,
     ) -> Result<(), Fault> {
-        assumed.insert_if(self.element.is_ftz(), Assumption::FtzCopy);
-        assumed.insert_if(self.element.is_padded(), Assumption::PaddedLoad);
+        let flush = reading.takes_rival_if(self.element.is_ftz(), Assumption::FtzCopy);
+        reading.assumed.insert_if(self.element.is_padded(), Assumption::PaddedLoad);
         let (inside, mut patched) = (self.inside(), Vec::new());
-        let as_it_is = inside.len() == self.row_bytes as usize && !self.element.is_tf32();
+        let as_it_is = inside.len() == self.row_bytes as usize && !self.element.is_tf32() && !flush;
         for (index, row) in self.rows.iter().enumerate() {
             let found = row.filter(|_| !inside.is_empty()).map(|row| row.wrapping_add(inside.start as u64));
             let row = match found.map(|address| memory.bytes(address, inside.len())).transpose()? {
                 Some(found) if as_it_is => found,
-                found => self.patch(found.as_deref(), &mut patched, assumed),
+                found => self.patch(found.as_deref(), &mut patched, reading),
             };
+            if flush {
+                change_words(row, flushed);
+            }
             self.scatter(row, shared, self.row_start(base, index));
         }
         Ok(())
     }
 
     /// A row as a load delivers it: what was `found` in bounds, rounded if it is tf32, and the fill around it.
-    fn patch<'a>(&self, found: Option<&[u8]>, row: &'a mut Vec<u8>, assumed: &mut Assumptions) -> &'a mut [u8] {
+    fn patch<'a>(&self, found: Option<&[u8]>, row: &'a mut Vec<u8>, reading: &mut Reading) -> &'a mut [u8] {
         row.clear();
         row.resize(self.row_bytes as usize, 0);
         if self.nan_fill && found.is_none_or(|found| found.len() < row.len()) {
-            assumed.insert(Assumption::FillNan);
             row.as_chunks_mut().0.fill(0x7FF7_u16.to_le_bytes());
+            if reading.takes_rival(Assumption::FillNan) {
+                let (nan, size) =
+                    ((self.element.sign_bit() - 1).to_le_bytes(), self.element.bits().div_ceil(8) as usize);
+                row.chunks_exact_mut(size).for_each(|element| element.copy_from_slice(&nan[..size]));
+            }
         }
         if let Some(found) = found {
             row[self.inside()].copy_from_slice(found);
-            for word in row[self.inside()].as_chunks_mut().0.iter_mut().filter(|_| self.element.is_tf32()) {
-                *word = round_to_tf32(u32::from_le_bytes(*word), assumed).to_le_bytes();
+            if self.element.is_tf32() {
+                change_words(&mut row[self.inside()], |word| loaded_as_tf32(word, reading));
             }
         }
         row
@@ -128,11 +135,11 @@ impl Transfer {
         memory: &mut (impl GlobalMemory + ?Sized),
         reduction: Option<Reduction>,
         byte_mask: u16,
-        assumed: &mut Assumptions,
+        reading: &mut Reading,
     ) -> Result<(), Fault> {
-        assumed.insert_if(reduction.is_none() && self.element.is_ftz(), Assumption::FtzCopy);
-        assumed.insert_if(reduction.is_none() && self.element.is_tf32(), Assumption::Tf32Store);
-        assumed.insert_if(self.element == Element::B6x16, Assumption::SixBitOrder);
+        let flush = reading.takes_rival_if(reduction.is_none() && self.element.is_ftz(), Assumption::FtzCopy);
+        let round = reading.takes_rival_if(reduction.is_none() && self.element.is_tf32(), Assumption::Tf32Store);
+        let big_endian = reading.takes_rival_if(self.element == Element::B6x16, Assumption::SixBitOrder);
         let as_it_is = self.inside.len() == self.row_bytes as usize && reduction.is_none() && byte_mask == u16::MAX;
         let mut row = vec![0; if as_it_is { 0 } else { self.row_bytes as usize }];
         for (index, span) in self.spans() {
@@ -140,10 +147,16 @@ impl Transfer {
             self.gather(shared, self.row_start(base, index), if as_it_is { destination } else { &mut row });
             match reduction {
                 _ if as_it_is => {}
-                Some(reduction) => reduction.combine(self.element, destination, &row[self.inside()], assumed),
+                Some(reduction) => reduction.combine(self.element, destination, &row[self.inside()], reading),
                 None => (destination.iter_mut().zip(&row[self.inside()]).enumerate())
                     .filter(|(j, _)| byte_mask >> (j % 16) & 1 == 1)
                     .for_each(|(_, (to, from))| *to = *from),
+            }
+            match () {
+                _ if flush => change_words(destination, flushed),
+                _ if round => change_words(destination, round_to_tf32),
+                _ if big_endian => destination.chunks_mut(12).for_each(<[u8]>::reverse),
+                _ => {}
             }
         }
         Ok(())
@@ -219,11 +232,25 @@ impl Transfer {
     }
 }
 
-fn round_to_tf32(bits: u32, assumed: &mut Assumptions) -> u32 {
-    if f32::from_bits(bits).is_nan() {
-        assumed.insert(Assumption::Tf32Nan);
-        return 0x7FFF_E000;
+fn change_words(bytes: &mut [u8], mut change: impl FnMut(u32) -> u32) {
+    bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = change(u32::from_le_bytes(*word)).to_le_bytes());
+}
+
+/// A subnormal f32 becomes a zero of its sign.
+fn flushed(bits: u32) -> u32 {
+    if f32::from_bits(bits).is_subnormal() { bits & 1 << 31 } else { bits }
+}
+
+/// To nearest, ties to even. A NaN keeps its bits.
+pub(crate) fn round_to_tf32(bits: u32) -> u32 {
+    if f32::from_bits(bits).is_nan() { bits } else { (bits + 0xFFF + (bits >> 13 & 1)) & 0xFFFF_E000 }
+}
+
+fn loaded_as_tf32(bits: u32, reading: &mut Reading) -> u32 {
+    let is_nan = f32::from_bits(bits).is_nan();
+    match reading.takes_rival(if is_nan { Assumption::Tf32Nan } else { Assumption::Tf32Load }) {
+        true => bits,
+        false if is_nan => 0x7FFF_E000,
+        false => round_to_tf32(bits),
     }
-    assumed.insert(Assumption::Tf32Load);
-    (bits + 0xFFF + (bits >> 13 & 1)) & 0xFFFF_E000
 }

@@ -1,8 +1,8 @@
 //! Which rows of global memory a tensor copy touches, in the order that they lie in shared memory.
 
 use crate::{
-    Assumption, Assumptions, Element, Fault, Geometry, Interleave, Swizzle, TensorMap, Transfer,
-    Trap::IllegalInstruction, named,
+    Assumption, Element, Fault, Geometry, Interleave, Reading, Swizzle, TensorMap, Transfer, Trap::IllegalInstruction,
+    named,
 };
 
 /// The bytes from an overriding address that must be accessible.
@@ -80,32 +80,36 @@ impl Access {
     }
 
     /// Checks the run-time rules and lists what moves.
-    pub fn plan(&self, map: &TensorMap, assumed: &mut Assumptions) -> Result<Transfer, Fault> {
-        let map = &self.overridden(*map, assumed)?;
+    pub fn plan(&self, map: &TensorMap, reading: &mut Reading) -> Result<Transfer, Fault> {
+        let map = &self.overridden(*map, reading)?;
         self.check(map)?;
-        let mut transfer = self.row_shape(map, assumed);
+        let mut transfer = self.row_shape(map, reading);
         match (self.mode, map.geometry) {
-            (Mode::Tile, Geometry::Tiled { box_dim }) => self.tile(map, box_dim, &mut transfer.rows)?,
+            (Mode::Tile, Geometry::Tiled { box_dim }) => self.tile(map, box_dim, &mut transfer.rows, reading)?,
             (Mode::FourRows, Geometry::Tiled { box_dim }) => {
                 IllegalInstruction.raise_if(box_dim[1] != 1, "gather4 or scatter4 with a box of several rows")?;
                 let [x, rows @ ..] = self.coordinates.map(i64::from);
                 transfer.rows.extend(rows.map(|y| row_address(map, &[x, y, 0, 0, 0])));
             }
-            (Mode::Im2col, Geometry::Im2col { lower, upper, pixels, .. }) => {
-                assumed.insert_if(lower.iter().chain(&upper).any(|&corner| corner != 0), Assumption::Im2colCorners);
-                self.im2col(map, lower, upper, pixels, &mut transfer.rows, assumed)?;
+            (Mode::Im2col, Geometry::Im2col { mut lower, mut upper, pixels, .. }) => {
+                let cornered = lower.iter().chain(&upper).any(|&corner| corner != 0);
+                if reading.takes_rival_if(cornered, Assumption::Im2colCorners) {
+                    [&mut lower, &mut upper].into_iter().for_each(|corners| corners[..map.rank - 2].reverse());
+                }
+                self.im2col(map, lower, upper, pixels, &mut transfer.rows, reading)?;
             }
             (Mode::Wide | Mode::Wide128, Geometry::Wide { lower, upper, pixels, w128, .. })
                 if w128 == (self.mode == Mode::Wide128) =>
             {
-                self.wide(map, lower, upper, pixels, &mut transfer.rows, assumed)?
+                self.wide(map, lower, upper, pixels, &mut transfer.rows, reading)?
             }
             _ => return Err(Fault::Undefined("the instruction's mode differs from the map's")),
         }
         Ok(transfer)
     }
 
-    fn overridden(&self, mut map: TensorMap, assumed: &mut Assumptions) -> Result<TensorMap, Fault> {
+    /// The map as this copy sees it.
+    fn overridden(&self, mut map: TensorMap, reading: &mut Reading) -> Result<TensorMap, Fault> {
         if let Some(address) = self.address {
             IllegalInstruction.raise_if(!address.is_multiple_of(16), "an overriding address is not 16-byte aligned")?;
             map.address = address;
@@ -114,11 +118,18 @@ impl Access {
             Fault::undefined_if(self.coordinates != [0; 5], "sizes are overridden and a coordinate is not zero")?;
             let unused = u32::from(upper_strides) >> (4 * (self.rank - 1));
             Fault::undefined_if(unused != 0, "an unused upper-stride nibble is set")?;
-            assumed.insert(Assumption::OverrideSize);
-            map.dim = sizes.map(|size| u64::from(size & 0xFF) + 1);
+            let less = u64::from(!reading.takes_rival(Assumption::OverrideSize));
+            map.dim = sizes.map(|size| u64::from(size & 0xFF) + less);
             map.stride = std::array::from_fn(|i| {
                 (u64::from(lower_strides[i]) + (u64::from(upper_strides >> (4 * i) & 15) << 32)) << 4
             });
+        }
+        if reading.takes_rival_if(map.interleave != Interleave::None, Assumption::Interleave) {
+            map.element_stride[0] = 1;
+        }
+        let strided = map.element_stride.iter().take(map.rank).skip(1).any(|&step| step != 1);
+        if reading.takes_rival_if(strided && self.mode == Mode::Im2col, Assumption::Im2colWalk) {
+            map.element_stride[1..].fill(1);
         }
         Ok(map)
     }
@@ -143,19 +154,27 @@ impl Access {
     }
 
     /// Everything but the list of rows: dimension 0 is clipped alike in each of them.
-    fn row_shape(&self, map: &TensorMap, assumed: &mut Assumptions) -> Transfer {
+    fn row_shape(&self, map: &TensorMap, reading: &mut Reading) -> Transfer {
         let mut transfer = Transfer { swizzle: map.swizzle, nan_fill: map.nan_fill, ..Transfer::empty(map.element) };
-        assumed.insert_if(map.swizzle == Swizzle::B128Atom32Flip8, Assumption::SwizzleFlip);
-        assumed.insert_if(map.swizzle == Swizzle::B96, Assumption::Swizzle96);
+        if reading.takes_rival_if(map.swizzle == Swizzle::B128Atom32Flip8, Assumption::SwizzleFlip) {
+            transfer.swizzle = Swizzle::B128Atom32;
+        }
         if let Some(slice) = map.interleave.slice_bytes() {
-            assumed.insert(Assumption::Interleave);
             return Transfer { row_bytes: slice, pitch: slice, inside: 0..slice, ..transfer };
         }
         let shared_row = map.element.shared_bytes(map.width()) as u32;
         transfer.row_bytes = map.element.packed_bytes(map.width().into()) as u32;
         transfer.pitch = map.swizzle.span().unwrap_or(shared_row);
-        assumed.insert_if(transfer.pitch > shared_row, Assumption::NarrowRow);
-        assumed.insert_if(map.element_stride[0] != 1, Assumption::InnerStride);
+        if reading.takes_rival_if(transfer.pitch > shared_row, Assumption::NarrowRow) {
+            transfer.pitch = shared_row;
+        }
+        if reading.takes_rival_if(map.swizzle == Swizzle::B96, Assumption::Swizzle96) {
+            transfer.pitch = 128;
+        }
+        if reading.takes_rival_if(map.element_stride[0] != 1, Assumption::InnerStride) {
+            let width = map.width().div_ceil(map.element_stride[0]).next_multiple_of(map.element.granule());
+            transfer.row_bytes = map.element.packed_bytes(width.into()) as u32;
+        }
 
         let start = i64::from(self.coordinates[0]) * i64::from(map.element.bits()) / 8;
         let clip = |position: i64| (position - start).clamp(0, transfer.row_bytes.into()) as u32;
@@ -163,14 +182,28 @@ impl Access {
         let mut end = clip(size as i64);
         if self.direction != Direction::Load && !end.is_multiple_of(16) {
             let store = self.direction == Direction::Store;
-            assumed.insert(if store { Assumption::StoreClip } else { Assumption::ReduceClip });
-            end = end.next_multiple_of(16);
+            if !reading.takes_rival(if store { Assumption::StoreClip } else { Assumption::ReduceClip }) {
+                end = end.next_multiple_of(16);
+            }
         }
         transfer.inside = clip(0)..end;
         transfer
     }
 
-    fn tile(&self, map: &TensorMap, box_dim: [u32; 5], rows: &mut Vec<Option<u64>>) -> Result<(), Fault> {
+    fn tile(
+        &self,
+        map: &TensorMap,
+        mut box_dim: [u32; 5],
+        rows: &mut Vec<Option<u64>>,
+        reading: &mut Reading,
+    ) -> Result<(), Fault> {
+        // An interleaved tensor has its channels in slices, and this dimension numbers them. A copy takes one slice.
+        if let Some(slices) = map.rank.checked_sub(2).filter(|_| map.interleave != Interleave::None) {
+            let several = box_dim[slices] > map.element_stride[slices];
+            if !reading.takes_rival_if(several, Assumption::InterleaveBox) {
+                box_dim[slices] = 1;
+            }
+        }
         // With interleave every slice is a row of its own, so dimension 0 is walked too.
         let walked = usize::from(map.interleave == Interleave::None)..map.rank;
         let count: u64 = walked.clone().map(|i| u64::from(box_dim[i].div_ceil(map.element_stride[i]))).product();
@@ -200,7 +233,7 @@ impl Access {
         upper: [i32; 3],
         pixels: u32,
         rows: &mut Vec<Option<u64>>,
-        assumed: &mut Assumptions,
+        reading: &mut Reading,
     ) -> Result<(), Fault> {
         let first = usize::from(map.interleave == Interleave::None);
         let mut walk = PixelWalk::new(self, map);
@@ -212,9 +245,7 @@ impl Access {
             walk.offset[first + axis] = self.offsets[axis].into();
         }
         rows.extend(walk.take(pixels as usize));
-        let strided = map.element_stride[1..map.rank].iter().any(|&step| step != 1);
-        assumed
-            .insert_if(strided || (self.direction != Direction::Load && rows.contains(&None)), Assumption::Im2colWalk);
+        reading.assumed.insert_if(self.direction != Direction::Load && rows.contains(&None), Assumption::Im2colWalk);
         Ok(())
     }
 
@@ -225,9 +256,9 @@ impl Access {
         upper: i32,
         pixels: u32,
         rows: &mut Vec<Option<u64>>,
-        assumed: &mut Assumptions,
+        reading: &mut Reading,
     ) -> Result<(), Fault> {
-        assumed.insert(Assumption::WideWalk);
+        let halos_inline = reading.takes_rival(Assumption::WideWalk);
         let [halo, offset, _] = self.offsets.map(usize::from);
         let halo_limit = if self.mode == Mode::Wide { 512 } else { 32 };
         Fault::undefined_if(halo >= halo_limit || offset >= 32, "wHalo or wOffset is too large")?;
@@ -237,13 +268,18 @@ impl Access {
         Fault::undefined_if(walk.position[1] > *bounds.end(), "im2col::w starts right of its corners")?;
         if self.mode == Mode::Wide128 {
             let pixels: Vec<_> = walk.take(128 + halo).collect();
-            rows.extend(&pixels[..128]);
-            rows.extend((0..halo).flat_map(|h| [32, 64, 96, 128].map(|group| pixels[group + h])));
+            if halos_inline {
+                rows.extend([0, 32, 64, 96].into_iter().flat_map(|group| &pixels[group..group + 32 + halo]));
+            } else {
+                rows.extend(&pixels[..128]);
+                rows.extend((0..halo).flat_map(|h| [32, 64, 96, 128].map(|group| pixels[group + h])));
+            }
         } else {
             rows.extend(walk.take(pixels as usize + halo));
         }
-        if let Some(stop) = rows.iter().position(Option::is_none).filter(|_| self.direction != Direction::Load) {
-            assumed.insert(Assumption::WideStop);
+        if let Some(stop) = rows.iter().position(Option::is_none).filter(|_| self.direction != Direction::Load)
+            && !reading.takes_rival(Assumption::WideStop)
+        {
             rows[stop..].fill(None);
         }
         Ok(())

@@ -1,18 +1,18 @@
 //! Reductions on edge values, and tensor memory beyond the published vectors.
 
 use nvconform_isa::{
-    Assumption, Assumptions, Element,
+    Assumption, Element,
     Element::*,
-    Named, Reduction,
+    Named, Reading, Reduction,
     Reduction::*,
     tmem::{Allocations, LoadReduction, Shape},
 };
 use std::collections::BTreeSet;
 
 fn combine(reduction: Reduction, element: Element, old: u64, new: u64) -> (u64, Vec<Assumption>) {
-    let (size, mut word, mut assumed) = (element.bits() as usize / 8, old.to_le_bytes(), Assumptions::default());
-    reduction.combine(element, &mut word[..size], &new.to_le_bytes()[..size], &mut assumed);
-    (u64::from_le_bytes(word), assumed.iter().collect())
+    let (size, mut word, mut reading) = (element.bits() as usize / 8, old.to_le_bytes(), Reading::default());
+    reduction.combine(element, &mut word[..size], &new.to_le_bytes()[..size], &mut reading);
+    (u64::from_le_bytes(word), reading.assumed.iter().collect())
 }
 
 #[test]
@@ -71,10 +71,10 @@ fn floats_round_to_even_and_name_their_assumptions() {
         (Min, Bf16, 0x3F80, 0xFFC1, 0x3F80, &[ExtremeNan]),
         (Min, F16, 0x7E01, 0xFE02, 0x7FFF, &[ExtremeNan]),
     ];
-    for (reduction, element, old, new, expected, assumed) in cases {
+    for (reduction, element, old, new, expected, reading) in cases {
         assert_eq!(
             combine(reduction, element, old, new),
-            (expected, assumed.to_vec()),
+            (expected, reading.to_vec()),
             "{old:#x} {reduction} {new:#x} in {element}"
         );
     }
@@ -93,7 +93,7 @@ fn only_some_types_have_each_reduction() {
 #[test]
 fn a_reducing_load_folds_its_registers() {
     let fold = |max, element, abs, nan, values: [u32; 3]| {
-        LoadReduction { max, element, abs, nan }.fold(values.into_iter(), &mut Assumptions::default())
+        LoadReduction { max, element, abs, nan }.fold(values.into_iter(), &mut Reading::default())
     };
     let floats = |values: [f32; 3]| values.map(f32::to_bits);
     assert_eq!([U32, S32].map(|element| fold(false, element, false, false, [3, !0, 2])), [2, !0]);
@@ -136,20 +136,20 @@ fn every_shape_covers_its_lanes_and_columns_once() {
 
 #[test]
 fn allocations_are_freed_as_they_were_made() {
-    let (mut memory, assumed) = (Allocations::default(), &mut Assumptions::default());
-    assert_eq!([256, 128, 128].map(|columns| memory.allocate(columns, false, assumed)), [Ok(0), Ok(256), Ok(384)]);
+    let (mut memory, reading) = (Allocations::default(), &mut Reading::default());
+    assert_eq!([256, 128, 128].map(|columns| memory.allocate(columns, false, reading)), [Ok(0), Ok(256), Ok(384)]);
     assert!(memory.contains(&(256..384)) && !memory.contains(&(255..257)) && !memory.contains(&(500..513)));
     assert!(
-        memory.allocate(32, false, assumed).is_err()
+        memory.allocate(32, false, reading).is_err()
             && memory.free(256, 64, false).is_err()
             && memory.free(256, 128, true).is_err()
     );
-    assert_eq!((memory.free(256, 128, false), memory.allocate(128, false, assumed)), (Ok(()), Ok(256)));
+    assert_eq!((memory.free(256, 128, false), memory.allocate(128, false, reading)), (Ok(()), Ok(256)));
     assert_eq!([(0, 256), (256, 128)].map(|(start, columns)| memory.free(start, columns, false)), [Ok(()); 2]);
-    assert!(memory.allocate(32, true, assumed).is_err(), "an exclusive allocation waits for all others");
-    assert_eq!((memory.free(384, 128, false), memory.allocate(96, true, assumed)), (Ok(()), Ok(0)));
-    assert!(memory.allocate(32, false, assumed).is_err(), "an exclusive allocation keeps all others out");
+    assert!(memory.allocate(32, true, reading).is_err(), "an exclusive allocation waits for all others");
+    assert_eq!((memory.free(384, 128, false), memory.allocate(96, true, reading)), (Ok(()), Ok(0)));
+    assert!(memory.allocate(32, false, reading).is_err(), "an exclusive allocation keeps all others out");
     assert_eq!((memory.free(0, 96, true), memory.check_exit()), (Ok(()), Ok(())));
     memory.relinquish();
-    assert!(memory.allocate(32, false, assumed).is_err());
+    assert!(memory.allocate(32, false, reading).is_err());
 }

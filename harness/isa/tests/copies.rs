@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use nvconform_isa::{
-    Access, Assumption, Assumptions, Direction, Element, Fault, Geometry, Interleave, Mode, Reduction, Sizes, Swizzle,
+    Access, Assumption, Direction, Element, Fault, Geometry, Interleave, Mode, Reading, Reduction, Sizes, Swizzle,
     TensorMap, Transfer, Trap,
 };
 
@@ -65,7 +65,7 @@ fn four_rows(direction: Direction, coordinates: [i32; 5]) -> Access {
 }
 
 fn plan(map: &TensorMap, access: &Access) -> Transfer {
-    access.plan(map, &mut Assumptions::default()).unwrap()
+    access.plan(map, &mut Reading::default()).unwrap()
 }
 
 #[test]
@@ -136,10 +136,19 @@ fn interleave_counts_slices() {
         ..TensorMap::tiled(Element::U16, &[4, 2, 1], &[4, 2, 1])
     };
     assert_eq!((map.row_bytes(), map.extent()), (64, 128));
-    assert_eq!(pixels(&map, &tile(Direction::Load, &[1, 0, 0])), [Some(1), Some(3), Some(5), Some(7)]);
-    assert_eq!(pixels(&map, &tile(Direction::Load, &[2, 1, 0])), [Some(6), None, None, None]);
+    assert_eq!(pixels(&map, &tile(Direction::Load, &[1, 0, 0])), [Some(1), Some(3)]);
+    assert_eq!(pixels(&map, &tile(Direction::Load, &[2, 1, 0])), [Some(6), None]);
     let loaded = load(&map, &tile(Direction::Load, &[1, 0, 0]), &bytes((0..32).map(|word| word / 4)), 0);
-    assert_eq!(loaded.unswizzled(Swizzle::None), [[1; 4], [3; 4], [5; 4], [7; 4]].concat());
+    assert_eq!(loaded.unswizzled(Swizzle::None), [[1; 4], [3; 4]].concat());
+    // The Ventus project's TMA cycle comparison moved this box in and out as 4,096 bytes, on an H100 and a B200.
+    let probed = TensorMap {
+        interleave: Interleave::B16,
+        stride: [16, 128, 0, 0],
+        ..TensorMap::tiled(Element::U16, &[8, 8, 32], &[8, 8, 32])
+    };
+    let bytes_of =
+        |rival| tile(Direction::Load, &[0, 0, 0]).plan(&probed, &mut Reading::with_rival(rival)).unwrap().bytes();
+    assert_eq!([None, Some(Assumption::InterleaveBox)].map(bytes_of), [4096, 32768]);
     let columns = TensorMap {
         geometry: Geometry::Im2col { lower: [0; 3], upper: [0; 3], channels: 8, pixels: 2 },
         element_stride: [1; 5],
@@ -207,12 +216,12 @@ fn upper_stride_nibbles_extend_each_stride() {
 fn a_byte_mask_repeats_every_16_bytes() {
     let mut memory = [0; 48];
     Transfer::contiguous(16, 32, Element::U8)
-        .store((&[7; 32], 0), &mut memory[..], None, 0x8002, &mut Assumptions::default())
+        .store((&[7; 32], 0), &mut memory[..], None, 0x8002, &mut Reading::default())
         .unwrap();
     assert_eq!((0..48).filter(|&i| memory[i] == 7).collect::<Vec<_>>(), [17, 31, 33, 47]);
     assert!(
         Transfer::contiguous(32, 32, Element::U8)
-            .store((&[7; 32], 0), &mut memory[..], None, !0, &mut Assumptions::default())
+            .store((&[7; 32], 0), &mut memory[..], None, !0, &mut Reading::default())
             .is_err()
     );
 }
@@ -281,19 +290,19 @@ fn broken_rules_trap_or_are_undefined() {
     allowed.iter().for_each(|(map, access)| assert_eq!(fault(map, access), None, "{access:?}"));
 }
 
-/// A GPU confirms an assumption only through cases that name it, and a finding must name none that it does not need.
+/// A case can only confirm an assumption that it names, and a finding must name none that it does not need.
 #[test]
 fn a_copy_names_exactly_the_assumptions_that_it_rests_on() {
     use {Assumption::*, Direction::*};
     let rests_on = |map: TensorMap, access: Access| {
-        let (mut assumed, mut shared, mut memory) = (Assumptions::default(), vec![0; 1 << 15], vec![0; 1 << 14]);
-        let transfer = access.plan(&map, &mut assumed).unwrap();
+        let (mut reading, mut shared, mut memory) = (Reading::default(), vec![0; 1 << 15], vec![0; 1 << 14]);
+        let transfer = access.plan(&map, &mut reading).unwrap();
         let reduction = (access.direction == Reduce).then_some(Reduction::Add);
         match access.direction {
-            Load => transfer.load(&mut memory[..], &mut shared, 0, &mut assumed).unwrap(),
-            _ => transfer.store((&shared, 0), &mut memory[..], reduction, !0, &mut assumed).unwrap(),
+            Load => transfer.load(&mut memory[..], &mut shared, 0, &mut reading).unwrap(),
+            _ => transfer.store((&shared, 0), &mut memory[..], reduction, !0, &mut reading).unwrap(),
         }
-        assumed.iter().collect::<Vec<_>>()
+        reading.assumed.iter().collect::<Vec<_>>()
     };
     let line = |element, size| TensorMap::tiled(element, &[size], &[element.granule()]);
     let filled = |dim: &[u64]| TensorMap { nan_fill: true, ..TensorMap::tiled(Element::F32, dim, &[4, 2]) };
@@ -361,6 +370,6 @@ fn the_pieces_of_a_box_are_the_bytes_that_its_load_writes() {
 fn a_store_takes_the_part_of_a_row_that_is_in_bounds() {
     let (shared, mut memory): (Vec<u8>, _) = ((0..48).collect(), [0xFF; 48]);
     let transfer = Transfer { inside: 16..32, ..Transfer::contiguous(0, 48, Element::U8) };
-    transfer.store((&shared, 0), &mut memory[..], None, !0, &mut Assumptions::default()).unwrap();
+    transfer.store((&shared, 0), &mut memory[..], None, !0, &mut Reading::default()).unwrap();
     assert_eq!(memory[..], [&[0xFF; 16], &shared[16..32], &[0xFF; 16]].concat());
 }

@@ -1,12 +1,11 @@
 //! Small facts that no whole copy shows.
 
 use nvconform_isa::{
-    Access, Assumptions, Direction, Element, Geometry, Interleave, Mode, OVERRIDE_WINDOW, Reduction, TensorMap,
-    Transfer,
+    Access, Direction, Element, Geometry, Interleave, Mode, OVERRIDE_WINDOW, Reading, Reduction, TensorMap, Transfer,
 };
 
 fn rows(map: &TensorMap, access: Access) -> Vec<Option<u64>> {
-    access.plan(map, &mut Assumptions::default()).unwrap().rows
+    access.plan(map, &mut Reading::default()).unwrap().rows
 }
 
 #[test]
@@ -19,10 +18,10 @@ fn signed_values_are_ordered_without_any_assumption() {
         (Element::S32, 3, 5),
     ] {
         for (old, new) in [(low, high), (high, low)] {
-            let assumed = &mut Assumptions::default();
-            assert_eq!(Reduction::Min.apply(element, old, new, assumed), low);
-            assert_eq!(Reduction::Max.apply(element, old, new, assumed), high);
-            assert_eq!(*assumed, Assumptions::default());
+            let reading = &mut Reading::default();
+            assert_eq!(Reduction::Min.apply(element, old, new, reading), low);
+            assert_eq!(Reduction::Max.apply(element, old, new, reading), high);
+            assert_eq!(*reading, Reading::default());
         }
     }
 }

@@ -34,7 +34,7 @@ fn each_rule_refuses_just_past_its_limit() {
         (TensorMap { address: 16, ..plain }, TensorMap { address: 8, ..plain }),
         (TensorMap { address: 32, ..sliced }, TensorMap { address: 16, ..sliced }),
         (TensorMap { address: 32, ..padded }, TensorMap { address: 16, ..padded }),
-        (sliced, with(sliced, Swizzle::B64)),
+        (with(sliced, Swizzle::None), with(sliced, Swizzle::B96)),
         (sliced, TensorMap { rank: 2, ..sliced }),
         (TensorMap { rank: 1, ..plain }, TensorMap { rank: 2, ..im2col(3, 0, 0, 1) }),
         (tiled(Element::U32, 1, 256), tiled(Element::U32, 1, 260)),

@@ -6,7 +6,7 @@ mod common;
 
 use common::*;
 use nvconform_isa::{
-    Access, Assumptions, Direction, Element, Fault, Geometry, Mode, Reduction, Sizes, Swizzle, TensorMap, Trap,
+    Access, Direction, Element, Fault, Geometry, Mode, Reading, Reduction, Sizes, Swizzle, TensorMap, Trap,
     tmem::{Allocations, Shape},
 };
 
@@ -41,10 +41,10 @@ fn chunks(swizzle: Swizzle, offset: usize, count: usize) -> Vec<u32> {
     let mut shared = vec![0; 8192];
     // The 64-byte atom is for stores only, so the pattern is taken from the rows alone.
     let transfer = tile(Direction::Load, &[0, 0])
-        .plan(&TensorMap { swizzle: Swizzle::B128, ..map }, &mut Assumptions::default())
+        .plan(&TensorMap { swizzle: Swizzle::B128, ..map }, &mut Reading::default())
         .unwrap();
     let transfer = nvconform_isa::Transfer { swizzle, pitch: 4 * width, ..transfer };
-    transfer.load(&mut source[..], &mut shared, offset as u32, &mut Assumptions::default()).unwrap();
+    transfer.load(&mut source[..], &mut shared, offset as u32, &mut Reading::default()).unwrap();
     words(&shared[offset..]).into_iter().step_by(4).take(count).collect()
 }
 
@@ -240,13 +240,13 @@ fn tensor_memory_shapes_map_registers_to_cells() {
 /// Knarf04/warplens, docs/b200-rental-1.md (B200).
 #[test]
 fn tensor_memory_allocates_and_faults() {
-    let (mut memory, assumed) = (Allocations::default(), &mut Assumptions::default());
-    assert_eq!([32, 64].map(|columns| memory.allocate(columns, false, assumed)), [Ok(0), Ok(64)]);
+    let (mut memory, reading) = (Allocations::default(), &mut Reading::default());
+    assert_eq!([32, 64].map(|columns| memory.allocate(columns, false, reading)), [Ok(0), Ok(64)]);
     assert!(matches!(memory.check_exit(), Err(Fault::Trap(Trap::TensorMemoryLeak, _))));
-    assert_eq!(Allocations::default().allocate(48, false, assumed), Ok(0));
+    assert_eq!(Allocations::default().allocate(48, false, reading), Ok(0));
     for columns in [0, 16, 1024] {
         assert!(matches!(
-            Allocations::default().allocate(columns, false, assumed),
+            Allocations::default().allocate(columns, false, reading),
             Err(Fault::Trap(Trap::IllegalInstruction, _))
         ));
     }

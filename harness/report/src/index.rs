@@ -72,6 +72,7 @@ pub fn gaps(results: &Results, headline: &Headline) -> Vec<String> {
         (totals.inconclusive, "cases were inconclusive."),
         (totals.not_run, "cases or their GPU runs were left out."),
         (totals.unsupported, "cases have a form, route or chip that the toolchain lacks."),
+        (headline.lost.iter().map(|change| change.cases as u64).sum(), "cases that passed before were not judged."),
         (headline.untested.len() as u64, "earlier findings were not looked for."),
     ];
     let sentences = [
@@ -83,7 +84,7 @@ pub fn gaps(results: &Results, headline: &Headline) -> Vec<String> {
     ];
     let counted =
         counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{} {what}", number(count)));
-    sentences.into_iter().flatten().chain(counted).collect()
+    sentences.into_iter().flatten().chain(results.unjudged.iter().cloned()).chain(counted).collect()
 }
 
 fn first_screen(results: &Results, headline: &Headline) -> Markup {
@@ -92,8 +93,8 @@ fn first_screen(results: &Results, headline: &Headline) -> Markup {
         .values()
         .map(|(title, toolchains)| html! { li { (title) " " small { (toolchains.join(", ")) } } })
         .collect();
-    let new_items: Vec<_> =
-        new.iter().map(|cause| html! { li { (cause.link()) " " small { (cause.toolchains()) } } }).collect();
+    let new_items = new.iter().map(|cause| html! { li { (cause.link()) " " small { (cause.toolchains()) } } });
+    let new_items: Vec<_> = new_items.chain(headline.refusals().map(|refusal| html! { li { (refusal) } })).collect();
     let items = |items: &[Markup], none: &str| {
         let (first, rest) = items.split_at(items.len().min(FIRST_SCREEN));
         html! {
@@ -103,7 +104,7 @@ fn first_screen(results: &Results, headline: &Headline) -> Markup {
     };
     html! {
         div.cards {
-            section.card.alarm[!new.is_empty()] #new { h2 { b { (new.len()) } " new" } (items(&new_items, "No finding is new.")) }
+            section.card.alarm[!new_items.is_empty()] #new { h2 { b { (new_items.len()) } " new" } (items(&new_items, "No finding is new.")) }
             section.card #fixed { h2 { b { (fixed.len()) } " fixed" } (items(&fixed_items, "No earlier finding has gone.")) }
             section.card #untested {
                 h2 { "Not tested" }
@@ -202,12 +203,13 @@ fn reasons(results: &Results) -> Markup {
 
 fn assumptions(results: &Results) -> Markup {
     html! {
-        p { "Where the ISA is silent, the emulator follows these. Both sides of a comparison do, so a wrong one raises no false alarm against a compiler." }
+        p { "Where the ISA is silent, the emulator follows these. Both sides of a comparison do, so a wrong one raises no false alarm against a compiler. A GPU confirms one only with a case on which the rival reading gives other bytes." }
         table.list {
-            thead { tr { th { "Name" } th { "Statement" } th { "Outside evidence" } th { "Here" } } }
+            thead { tr { th { "Name" } th { "Statement" } th { "Rival reading" } th { "Outside evidence" } th { "Here" } } }
             tbody { @for &assumption in Assumption::ALL { tr id={ "assume-" (assumption) } {
                 td.kind { (assumption) }
                 td { (assumption.statement()) }
+                td { (assumption.rival()) }
                 td { (assumption.standing()) }
                 td { (results.assumptions.iter().find(|used| used.name == assumption).map_or("no case rested on it".into(), |used| used.standing())) }
             } } }

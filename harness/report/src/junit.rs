@@ -60,6 +60,11 @@ pub fn xml(results: &Results) -> Result<String> {
             "",
         );
     }
+    if !results.is_conclusive() {
+        let (name, status) =
+            ("all that was asked is judged".into(), TestCaseStatus::non_success(NonSuccessKind::Error));
+        add(&"nvconform".into(), name, status, "some of it was not", &results.unjudged.join("\n"));
+    }
     let mut report = Report::new("nvconform");
     report.add_test_suites(suites.into_values());
     Ok(report.to_string()?)

@@ -8,11 +8,12 @@ mod markdown;
 mod matrix;
 mod page;
 mod reproducer;
+mod site;
 mod trend;
 
 use anyhow::Result;
 use nvconform_campaign::{
-    Diff, files,
+    Change, Diff,
     results::{Finding, Results},
 };
 use std::{collections::BTreeMap, path::Path};
@@ -50,6 +51,9 @@ struct Headline<'a> {
     fixed: BTreeMap<&'a str, (&'a str, Vec<&'a str>)>,
     /// Findings of the last results that these did not look for.
     untested: Vec<Cause<'a>>,
+    /// Cases that passed in the last results, and are now refused or not judged.
+    regressions: Vec<Change<'a>>,
+    lost: Vec<Change<'a>>,
 }
 
 impl<'a> Headline<'a> {
@@ -67,7 +71,15 @@ impl<'a> Headline<'a> {
             let toolchains = &mut fixed.entry(id.as_str()).or_insert((title.as_str(), Vec::new())).1;
             toolchains.extend((!toolchains.contains(&toolchain.as_str())).then_some(toolchain.as_str()));
         }
-        Headline { new: Cause::all(new, false), fixed, untested: Cause::all(diff.untested, false) }
+        let (new, Diff { untested, regressions, lost, .. }) = (Cause::all(new, false), diff);
+        Headline { new, fixed, untested: Cause::all(untested, false), regressions, lost }
+    }
+
+    /// A sentence for each regression.
+    fn refusals(&self) -> impl Iterator<Item = String> {
+        self.regressions
+            .iter()
+            .map(|Change { toolchain, label, .. }| format!("{label} passed before, and {toolchain} now refuses it"))
     }
 }
 
@@ -76,32 +88,23 @@ pub fn write(results: &Results, history: &[Results], out: &Path) -> Result<()> {
     let mut history: Vec<_> = history.iter().filter(|earlier| earlier.scope != results.scope).collect();
     history.sort_by_key(|earlier| earlier.scope.started);
     let headline = Headline::new(results, history.last().copied());
-    let causes: Vec<_> =
-        Cause::all(&results.findings, false).into_iter().chain(Cause::all(&results.suspects, true)).collect();
-    let put = |name: &str, text: &str| files::write(&out.join(name), text.as_bytes());
-
-    // Pages of an earlier report in the same folder would pass for current ones.
-    let stale = |entry: &std::fs::DirEntry| {
-        let (name, path) = (entry.file_name(), entry.path());
-        path.join("issue.md").exists()
-            && path.join("index.html").exists()
-            && causes.iter().all(|cause| name != cause.first().id.as_str())
-    };
-    std::fs::read_dir(out.join("findings"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(stale)
-        .try_for_each(|entry| std::fs::remove_dir_all(entry.path()))?;
+    // A finding and a suspect can share an id, and with it a folder, which then is the finding's.
+    let suspects = results.suspects.iter().filter(|suspect| results.findings.iter().all(|own| own.id != suspect.id));
+    let causes: Vec<_> = Cause::all(&results.findings, false).into_iter().chain(Cause::all(suspects, true)).collect();
+    let mut pages = Vec::new();
     for cause in &causes {
         let (folder, files) = (format!("findings/{}", cause.first().id), reproducer::files(cause, results));
-        put(&format!("{folder}/index.html"), &finding::page(cause, &files).0)?;
-        files.iter().try_for_each(|(name, text)| put(&format!("{folder}/{name}"), text))?;
+        pages.push((format!("{folder}/index.html"), finding::page(cause, &files).0));
+        pages.extend(files.into_iter().map(|(name, text)| (format!("{folder}/{name}"), text)));
     }
-    put("style.css", include_str!("assets/style.css"))?;
-    put("matrix.js", include_str!("assets/matrix.js"))?;
-    put("matrix-data.js", &matrix::data(results))?;
-    put("junit.xml", &junit::xml(results)?)?;
-    put("summary.md", &markdown::summary(results, &headline))?;
-    put("index.html", &index::page(results, &headline, &causes, &history).0)
+    let shared = [
+        ("style.css", include_str!("assets/style.css").into()),
+        ("matrix.js", include_str!("assets/matrix.js").into()),
+        ("matrix-data.js", matrix::data(results)),
+        ("junit.xml", junit::xml(results)?),
+        ("summary.md", markdown::summary(results, &headline)),
+        ("index.html", index::page(results, &headline, &causes, &history).0),
+    ];
+    pages.extend(shared.map(|(name, text)| (name.into(), text)));
+    site::publish(out, pages)
 }

@@ -25,8 +25,8 @@ fn block(language: &str, text: &str) -> String {
 pub fn summary(results: &Results, headline: &Headline) -> String {
     let tools: Vec<_> = results.scope.toolchains.iter().map(|tool| plain(&tool.name)).collect();
     let known = Cause::all(results.findings.iter().filter(|finding| finding.known), false).len();
-    let mut text =
-        format!("## nvconform: {} new, {} fixed, {known} known\n\n", headline.new.len(), headline.fixed.len());
+    let new = headline.new.len() + headline.regressions.len();
+    let mut text = format!("## nvconform: {new} new, {} fixed, {known} known\n\n", headline.fixed.len());
     _ = writeln!(
         text,
         "{} cases judged and {} executions, on {}.",
@@ -42,7 +42,7 @@ pub fn summary(results: &Results, headline: &Headline) -> String {
         .iter()
         .map(|(id, (title, toolchains))| format!("{} {} ({})", plain(id), plain(title), plain(&toolchains.join(", "))));
     let lists: [(_, Vec<_>); 3] = [
-        ("New", new.collect()),
+        ("New", new.chain(headline.refusals().map(|refusal| plain(&refusal))).collect()),
         ("Fixed", fixed.collect()),
         ("Not tested", gaps(results, headline).iter().map(|gap| plain(gap)).collect()),
     ];

@@ -2,7 +2,12 @@
 
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
-use std::{fs, io::{Read, Write}, path::PathBuf, time::SystemTime};
+use std::{
+    fs,
+    io::{Read, Write},
+    path::PathBuf,
+    time::SystemTime,
+};
 
 /// When the cache is larger, the entries that were used longest ago go, down to three quarters of this.
 const MOST_BYTES: u64 = 1 << 30;

@@ -66,7 +66,10 @@ impl Home {
     fn resolve(&self, name: &str) -> Result<PathBuf> {
         let (found, own) = (self.find(name), Path::new(name));
         if found.is_none() && !Package::named(name).is_some_and(|package| package.is_toolchain()) {
-            ensure!(own.is_dir(), "`{name}` is neither a folder nor a toolchain; `nvconform toolchain list` shows the names");
+            ensure!(
+                own.is_dir(),
+                "`{name}` is neither a folder nor a toolchain; `nvconform toolchain list` shows the names"
+            );
             return Ok(std::path::absolute(own)?);
         }
         let main = |folder: &Path| tool_in(folder, "llc").or(tool_in(folder, "iree-opt"))?.canonicalize().ok();
@@ -159,9 +162,8 @@ impl Toolchain {
             }
             Kind::Folder(folder) => (short_pointers && folder.short_pointer_flag.is_none()).then_some(no_short),
             Kind::Wheel(_) if short_pointers => Some(no_short),
-            Kind::Wheel(wheel) => (layer == Layer::Llvm && wheel.llvm_as.is_none()).then_some(Missing::NotInstalled(
-                "IR text needs llvm-as: run `nvconform toolchain install llvm-as`",
-            )),
+            Kind::Wheel(wheel) => (layer == Layer::Llvm && wheel.llvm_as.is_none())
+                .then_some(Missing::NotInstalled("IR text needs llvm-as: run `nvconform toolchain install llvm-as`")),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The assembler.
 
 use crate::{
-    ELF_MAGIC, Failure, How, Home, PTXAS, Package, Runner,
+    ELF_MAGIC, Failure, Home, How, PTXAS, Package, Runner,
     batch::{self, Attempt, Work},
     joined, pattern,
     process::{Invocation, Wanted},

@@ -9,11 +9,15 @@ use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Stage, Target};
 use nvconform_toolchain::{Operation, operations, pattern};
 
+fn expectation(chunk: &str) -> Expectation {
+    if chunk.contains("expected-error") { Expectation::Refusal } else { Expectation::Nothing }
+}
+
 pub fn modules(bench: Bench, text: &str) -> Result<Vec<Module>> {
     let chunks = chunks(text);
     let settled = |i: usize, verdict| {
         let mut module = Module::new(Layer::Mlir, vec![Item::function(&format!("(chunk {})", i + 1), chunks[i])]);
-        module.settled = Some(verdict);
+        (module.settled, module.expect) = (Some(verdict), expectation(chunks[i]));
         module
     };
     if let Some(missing) = bench.toolchain.lacks(Layer::Mlir, false, false) {
@@ -21,7 +25,7 @@ pub fn modules(bench: Bench, text: &str) -> Result<Vec<Module>> {
     }
     let mut modules = Vec::new();
     for (i, parsed) in bench.toolchain.normalise(&chunks)?.into_iter().enumerate() {
-        let expect = if chunks[i].contains("expected-error") { Expectation::Refusal } else { Expectation::Nothing };
+        let expect = expectation(chunks[i]);
         match parsed {
             Ok(generic) => collect(&generic, None, expect, &mut modules),
             Err(failure) => {

@@ -6,14 +6,25 @@ mod module;
 mod ptx;
 mod run_lines;
 
-use crate::{Bench, Campaign, Lab, Verdict, files, results::Finding, tally::Place, text::TextJudged};
+use crate::{
+    Bench, Campaign, Lab, Verdict,
+    campaign::Entry,
+    files,
+    ledger::{CaseId, Fate, Witness},
+    results::Finding,
+    tally::Place,
+    text::TextJudged,
+};
 use anyhow::{Context, Result, ensure};
 use module::Module;
 use nvconform_isa::{Layer, Named, Target};
 use nvconform_toolchain::PtxModule;
 use rayon::prelude::*;
-use run_lines::Configuration;
-use std::path::{Path, PathBuf};
+use run_lines::{Configuration, Request};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 const MOST_BYTES: u64 = 4 << 20;
 
@@ -28,6 +39,8 @@ pub struct Checked {
     /// The target, the PTX version and any options.
     pub configuration: String,
     pub verdict: Verdict,
+    /// `None` for a failure.
+    pub fate: Option<Fate>,
 }
 
 pub struct UserFile {
@@ -66,13 +79,15 @@ struct Portion<'a> {
     file: &'a UserFile,
     module: &'a Module,
     functions: Vec<usize>,
-    configurations: Vec<Configuration>,
+    requests: &'a [Request],
+    /// The hash of the file's text and of the module's place in it.
+    source: CaseId,
 }
 
 /// What became of one function in one configuration.
 struct Outcome {
     function: usize,
-    configuration: Configuration,
+    request: Request,
     verdict: Verdict,
     fresh: bool,
     finding: Option<Finding>,
@@ -81,80 +96,114 @@ struct Outcome {
 impl Portion<'_> {
     /// By function, and then by configuration.
     fn judge(&self, bench: Bench) -> Result<Vec<Outcome>> {
-        let each = |&configuration: &Configuration| self.judge_some(bench, &self.functions, configuration);
-        let outcomes: Vec<_> = self.configurations.par_iter().map(each).collect::<Result<_>>()?;
+        let each = |&request: &Request| self.judge_some(bench, &self.functions, request);
+        let outcomes: Vec<_> = self.requests.par_iter().map(each).collect::<Result<_>>()?;
         let mut outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
         outcomes.sort_by_key(|outcome| outcome.function);
         Ok(outcomes)
     }
 
-    fn judge_some(&self, bench: Bench, functions: &[usize], configuration: Configuration) -> Result<Vec<Outcome>> {
-        let case = configuration.case(self.module, functions);
+    fn judge_some(&self, bench: Bench, functions: &[usize], request: Request) -> Result<Vec<Outcome>> {
+        let case = request.configuration.case(self.module, functions);
         let judged = match self.module.settled.clone() {
             Some(verdict) => TextJudged::new(case.unit(), verdict),
             None => bench.judge_texts(std::slice::from_ref(&case))?.remove(0),
         };
         // Where one function needed lowering, the direct translation of the others is still untested.
         if functions.len() > 1 && (judged.unit.lower || !matches!(judged.verdict, Verdict::Pass(_))) {
-            let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, configuration));
+            let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, request));
             return Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
         }
         let (verdict, fresh) = (judged.verdict.clone(), judged.fresh);
         let mut finding = verdict.failure().map(|_| bench.minimise_text(case, judged)).transpose()?;
         let outcome =
-            |&function| Outcome { function, configuration, verdict: verdict.clone(), fresh, finding: finding.take() };
+            |&function| Outcome { function, request, verdict: verdict.clone(), fresh, finding: finding.take() };
         Ok(functions.iter().map(outcome).collect())
     }
 }
 
 impl Campaign {
     /// `targets` replace those of the files.
-    pub fn check(&mut self, lab: &Lab, files: &[UserFile], targets: &[Target]) -> Result<Vec<Checked>> {
+    pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target]) -> Result<Vec<Checked>> {
         self.use_lab(lab);
-        self.tally.scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
+        self.tally().scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
         let mut all = Vec::new();
         for bench in lab.benches() {
             self.progress.phase(&bench.toolchain.name);
             let modules: Vec<_> = files.par_iter().map(|file| file.modules(bench)).collect::<Result<_>>()?;
-            let mut portions = Vec::new();
+            let mut configured = Vec::new();
             for (file, modules) in files.iter().zip(&modules) {
-                let from_file = run_lines::configurations(&file.text);
-                for module in modules {
-                    for functions in module.functions().chunks(TOGETHER) {
-                        let configurations = Vec::from_iter(Configuration::choose(bench, &from_file, module, targets)?);
-                        self.progress.expect(functions.len() * configurations.len());
-                        portions.push(Portion { file, module, functions: functions.into(), configurations });
-                    }
+                let (run_lines, text) = (run_lines::configurations(&file.text), CaseId::of_parts(&[&file.text]));
+                for (index, module) in modules.iter().enumerate().filter(|(_, own)| !own.functions().is_empty()) {
+                    let requests = Configuration::choose(bench, &run_lines, module, targets)?;
+                    self.progress.expect(module.functions().len() * requests.len());
+                    configured.push((file, module, requests, CaseId::of_parts(&[&text, &index])));
                 }
             }
-            let judge =
-                |portion: &Portion| portion.judge(bench).inspect(|outcomes| self.progress.advance(outcomes.len()));
-            let judged: Vec<_> = portions.par_iter().with_max_len(1).map(judge).collect();
-            // What was judged before an interruption is kept.
-            let mut stopped = Ok(());
-            for (portion, outcomes) in portions.iter().zip(judged) {
-                match outcomes {
-                    Ok(outcomes) => {
-                        all.extend(outcomes.into_iter().map(|own| self.record_checked(bench, portion, own)))
-                    }
-                    Err(error) => stopped = Err(error),
-                }
+            let mut portions = Vec::new();
+            for &(file, module, ref requests, source) in &configured {
+                let portion =
+                    |functions: &[usize]| Portion { file, module, functions: functions.into(), requests, source };
+                portions.extend(module.functions().chunks(TOGETHER).map(portion));
             }
-            stopped?;
+            let judge = |portion: &Portion| {
+                let outcomes = portion.judge(bench)?.into_iter();
+                Ok(outcomes.map(|outcome| self.record_checked(bench, portion, outcome)).collect::<Vec<_>>())
+            };
+            all.extend(
+                portions.par_iter().with_max_len(1).map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+            );
         }
+        all.chunk_by(|a, b| (&a.file, &a.toolchain) == (&b.file, &b.toolchain))
+            .for_each(|own| self.require_checked(own));
         Ok(all)
     }
 
-    fn record_checked(&mut self, bench: Bench, portion: &Portion, outcome: Outcome) -> Checked {
-        let Outcome { function, configuration, verdict, fresh, finding } = outcome;
+    fn record_checked(&self, bench: Bench, portion: &Portion, outcome: Outcome) -> Checked {
+        let Outcome { function, request: Request { configuration, asked, must_fail }, verdict, fresh, finding } =
+            outcome;
         let (file, toolchain) = (portion.file.path.clone(), bench.toolchain.name.clone());
         let (family, function, target) =
             (file.display().to_string(), portion.module.name(function).to_string(), configuration.target);
         self.record_text(Place { toolchain: &toolchain, family: &family, form: &function, target }, &verdict, fresh);
+
+        // A regression is a matter of names, which outlast an edit of the file and a change of toolchain. A fix is a
+        // matter of contents, so it has an id of its own, under which only an ending that could be a fix is entered.
+        let by_name = CaseId::of_parts(&[&file.file_name().unwrap_or_default().display(), &function, &asked]);
+        let by_contents = CaseId::of_parts(&[&portion.source, &function, &configuration]);
+        let refusable = must_fail || portion.module.expect.allows_refusal();
+        let label = format!("{family}: {function} ({configuration})");
+        let entry = Entry { case: by_name, sampling: 0, label: &label, refusable };
+        self.enter(&toolchain, entry, &verdict);
+        if verdict.standing().is_judged() {
+            self.enter(&toolchain, Entry { case: by_contents, label: "", ..entry }, &verdict);
+        }
         if let Some(mut finding) = finding {
             finding.evidence.form = Some((family, function.clone(), target.to_string()));
+            finding.evidence.witness = Some(Witness { case: by_contents, sampling: None });
             self.add(finding);
         }
-        Checked { file, function, toolchain, configuration: configuration.to_string(), verdict }
+        self.progress.advance(1);
+        // A translator that declines an op refuses it too, as far as a `not` is concerned.
+        let declined = must_fail && matches!(verdict, Verdict::Declined(..));
+        let fate = if declined { Some(Fate::Refused) } else { verdict.fate(refusable) };
+        Checked { file, function, toolchain, configuration: configuration.to_string(), verdict, fate }
+    }
+
+    /// Reports the functions of one file, on one toolchain, that did not get through for a reason that is no finding.
+    fn require_checked(&self, checked: &[Checked]) {
+        let (file, toolchain) = (checked[0].file.display(), &checked[0].toolchain);
+        let reasons = [
+            (Fate::Rejected, "refused, and no `expected-error` or `not` says that it should be"),
+            (Fate::Unjudged, "not judged"),
+        ];
+        for (fate, reason) in reasons {
+            let mut functions = checked.iter().filter(|own| own.fate == Some(fate)).map(|own| &own.function);
+            if let Some(first) = functions.next() {
+                let others = functions.filter(|&name| name != first).collect::<BTreeSet<_>>().len();
+                let others = if others == 0 { String::new() } else { format!(", like {others} more,") };
+                self.leave_unjudged(format!("In {file} on {toolchain}, {first}{others} is {reason}."));
+            }
+        }
     }
 }

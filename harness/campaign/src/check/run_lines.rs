@@ -5,7 +5,7 @@ use crate::{Bench, text::TextCase};
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Target};
 use nvconform_toolchain::pattern;
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeMap, fmt};
 
 /// For a file that names no target: the first of these that the toolchain has, which have the most features.
 const RICHEST: [Target; 4] =
@@ -20,20 +20,32 @@ pub struct Asked {
     short_pointers: bool,
 }
 
-pub fn configurations(text: &str) -> BTreeSet<Asked> {
+/// What the `RUN:` lines ask for, each with whether a `not` says that a compiler must fail on it.
+pub type RunLines = BTreeMap<Asked, bool>;
+
+pub fn configurations(text: &str) -> RunLines {
     let joined = pattern!(r"\\\n[^\n]*?RUN:").replace_all(text, " ");
     let read = |line: &str| {
         let version = pattern!(r"\+ptx(\d\d)\b").captures(line).and_then(|found| found[1].parse().ok()).map(PtxVersion);
-        let target = pattern!(r#"(?:mcpu|chip)[= ]+"?(sm_\d+[af]?)\b"#).captures(line)?[1].parse().ok();
+        let chip = pattern!(r#"(?:mcpu|chip)[= ]+"?(sm_\d+[af]?)\b"#).captures(line);
+        let must_fail = pattern!(
+            r"(?:^|[\s|;&{])not\s+(?:--crash\s+)?(?:\S*/|%)?(?:llc|opt|llvm-as|mlir-opt|mlir-translate|ptxas)\b"
+        )
+        .is_match(line);
+        let target = match chip {
+            Some(chip) => chip[1].parse().ok(),
+            None if must_fail => None,
+            None => return None,
+        };
         let optimise = pattern!(r"\bopt\b[^|]*(-O[1-3]|default<O[1-3]>)").is_match(line);
-        Some(Asked {
-            target,
-            version,
-            optimise,
-            short_pointers: line.contains("short-ptr") || line.contains("shortptr"),
-        })
+        let short_pointers = line.contains("short-ptr") || line.contains("shortptr");
+        Some((Asked { target, version, optimise, short_pointers }, must_fail))
     };
-    joined.lines().filter_map(|line| read(line.split_once("RUN:")?.1)).collect()
+    let mut all = RunLines::new();
+    for (asked, must_fail) in joined.lines().filter_map(|line| read(line.split_once("RUN:")?.1)) {
+        *all.entry(asked).or_default() |= must_fail;
+    }
+    all
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,21 +56,34 @@ pub struct Configuration {
     short_pointers: bool,
 }
 
+/// A configuration, and why it is used.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub configuration: Configuration,
+    /// What was asked for, before the toolchain filled in the rest. It is the same on every toolchain.
+    pub asked: Asked,
+    /// Whether a `not` expects a stage to refuse the file.
+    pub must_fail: bool,
+}
+
+impl fmt::Display for Asked {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (target, version) = (self.target.map(|own| own.to_string()), self.version.map(|own| own.to_string()));
+        let (target, version) = (target.unwrap_or_default(), version.unwrap_or_default());
+        write!(f, "{target} {version} {} {}", self.optimise, self.short_pointers)
+    }
+}
+
 impl Configuration {
     /// `--target` comes first, then the function's own module, then the `RUN:` lines.
-    pub fn choose(
-        bench: Bench,
-        from_file: &BTreeSet<Asked>,
-        module: &Module,
-        targets: &[Target],
-    ) -> Result<BTreeSet<Configuration>> {
+    pub fn choose(bench: Bench, from_file: &RunLines, module: &Module, targets: &[Target]) -> Result<Vec<Request>> {
         let on = |target, version| Asked { target: Some(target), version, ..Asked::default() };
         let stated = module.target.filter(|_| module.layer == Layer::Ptx).and_then(|(_, version)| version);
         let asked: Vec<_> = match module.target {
             _ if !targets.is_empty() => targets.iter().map(|&target| on(target, stated)).collect(),
             Some((target, version)) => vec![on(target, version)],
             None if from_file.is_empty() => vec![Asked::default()],
-            None => from_file.iter().copied().collect(),
+            None => from_file.keys().copied().collect(),
         };
         let complete = |Asked { target, version, optimise, short_pointers }| {
             // Without a version, the newest that the toolchain has, so that no op is refused for that.
@@ -80,7 +105,19 @@ impl Configuration {
             let version = chosen.map(|(_, version)| version).or(version).unwrap_or(target.first_version());
             Ok(Configuration { target, version, optimise, short_pointers })
         };
-        asked.into_iter().map(complete).collect()
+        // Where the target comes from elsewhere, a `not` counts if it is for that target, or if every line has one.
+        let must_fail = |asked: &Asked| {
+            let mut lines = from_file.iter().filter(|(line, _)| line.target == asked.target);
+            let always = !from_file.is_empty() && from_file.values().all(|&must_fail| must_fail);
+            from_file.get(asked).copied().unwrap_or_else(|| always || lines.any(|(_, &must_fail)| must_fail))
+        };
+        let mut requests = BTreeMap::new();
+        for asked in asked {
+            let configuration: Result<Configuration> = complete(asked);
+            let request = Request { configuration: configuration?, asked, must_fail: false };
+            requests.entry(request.configuration).or_insert(request).must_fail |= must_fail(&asked);
+        }
+        Ok(requests.into_values().collect())
     }
 
     /// These functions of the module, under the name of the first.

@@ -8,10 +8,12 @@ pub use readers::parse;
 
 use crate::{
     Campaign, Checker, Judged, Known, Lab, RunOptions, Sampling, Trial, Verdict,
-    hardware::{self, Bundle},
+    campaign::SAVE_INTERVAL,
+    hardware::{Bundle, Session},
     judge::stable_hash,
     meaning::{Reference, parse_compiled},
     results::{Finding, Results},
+    triage::{Failing, Triage},
 };
 use anyhow::{Context, Result};
 use input::{pool, pool_index, split};
@@ -23,12 +25,8 @@ use nvconform_toolchain::{Home, Limits, Runner};
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::Mutex,
-    time::{Duration, Instant},
+    time::Instant,
 };
-
-/// Results are written this often, and at each new finding.
-const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A kernel of the pool, compiled.
 struct Ready {
@@ -43,7 +41,8 @@ pub struct Fuzzer {
     campaign: Campaign,
     ready: Vec<Option<Ready>>,
     checker: Checker,
-    gpu: Option<Mutex<Executor>>,
+    triage: Triage,
+    gpu: Option<Session>,
     /// For the GPU, by kernel.
     bundles: BTreeMap<Kernel, Bundle>,
     reported: BTreeSet<String>,
@@ -64,7 +63,7 @@ impl Fuzzer {
     }
 
     pub fn new(lab: Lab, target: &str, known: Known, out: &Path) -> Result<Fuzzer> {
-        let mut campaign = Campaign::new(&format!("fuzz-{target}"), known, out, ())?;
+        let campaign = Campaign::new(&format!("fuzz-{target}"), known, out, ())?;
         campaign.use_lab(&lab);
         campaign.use_options(&RunOptions::default());
         Ok(Fuzzer {
@@ -72,6 +71,7 @@ impl Fuzzer {
             campaign,
             ready: Vec::new(),
             checker: Checker::default(),
+            triage: Triage::default(),
             gpu: None,
             bundles: BTreeMap::new(),
             reported: BTreeSet::new(),
@@ -81,7 +81,7 @@ impl Fuzzer {
 
     /// `execute` then runs on this GPU too.
     pub fn with_gpu(self, gpu: Option<Executor>) -> Fuzzer {
-        Fuzzer { gpu: gpu.map(Mutex::new), ..self }
+        Fuzzer { gpu: gpu.map(Session::new), ..self }
     }
 
     /// Takes one kernel through the whole pipeline. `feature` hears a number for each thing that the compilers did.
@@ -125,7 +125,7 @@ impl Fuzzer {
             Some(Ready { judged, reference, compiled, generator })
         };
         let judged = bench.judge(&trials, Sampling { seed: 0, scale: 0 })?;
-        self.campaign.tally.totals.kernels += judged.iter().filter(|judged| judged.work.compiled).count() as u64;
+        self.campaign.tally().totals.kernels += judged.iter().filter(|judged| judged.work.compiled).count() as u64;
         self.ready = judged.into_iter().map(ready).collect();
         Ok(())
     }
@@ -158,8 +158,7 @@ impl Fuzzer {
         if let (Some(gpu), Verdict::Pass(_)) = (&self.gpu, &brief.verdict) {
             let bench = self.lab.benches().next().context("there is no toolchain")?;
             brief.ptx = judged.ptx.clone();
-            let ran = hardware::run_input(bench, gpu, &mut self.bundles, &mut brief, split(input).1)?;
-            self.campaign.add_hardware(ran);
+            gpu.run_input(&self.campaign, bench, &mut self.bundles, &mut brief, split(input).1)?;
         }
         self.conclude(&brief)
     }
@@ -168,21 +167,12 @@ impl Fuzzer {
     fn conclude(&mut self, judged: &Judged) -> Result<Vec<Finding>> {
         let bench = self.lab.benches().next().context("there is no toolchain")?;
         self.campaign.record(&bench.toolchain.name, judged);
-        let failure = judged.verdict.failure();
-        self.campaign.triage(
-            bench,
-            failure
-                .filter(|fail| fail.seen != Stage::Hardware)
-                .map(|fail| (judged.kernel, fail.clone()))
-                .into_iter()
-                .collect(),
-        )?;
-        let fresh = self
-            .campaign
-            .tally
-            .findings()
-            .filter(|finding| failure.is_some() && !finding.known && self.reported.insert(finding.id.clone()));
-        let fresh: Vec<_> = fresh.cloned().collect();
+        let mut fresh = Vec::new();
+        if judged.verdict.failure().is_some() {
+            self.triage.run(&self.campaign, bench, Vec::from_iter(Failing::of(judged, 0)))?;
+            let is_fresh = |finding: &&Finding| !finding.known && self.reported.insert(finding.id.clone());
+            fresh.extend(self.campaign.tally().findings().filter(is_fresh).cloned());
+        }
         if !fresh.is_empty() || self.saved.elapsed() > SAVE_INTERVAL {
             self.save()?;
         }

@@ -1,174 +1,266 @@
 //! Says who is the odd one out when the GPU and the emulator differ, and shrinks the data on the GPU.
 
 use super::{
-    bundle::Job,
-    execute::{Expected, Rig, agree, expect},
+    compare::Comparison,
+    expect::{Expected, agree, expect, is_untouched},
+    mismatch::{Difference, Essentials, Mismatch, Subject},
+    session::Learnt,
 };
 use crate::{
-    Case, Kind, Signature, Verdict,
-    meaning::first_difference,
+    Kind, Verdict,
+    ledger::{CaseId, Witness},
     minimise::descend,
-    picture,
-    results::{Evidence, Finding, HardwareEvidence},
+    results::HardwareEvidence,
 };
-use anyhow::Result;
-use nvconform_device::{Code, Executor, Gpu};
-use nvconform_emulator::{Machine, Program};
-use nvconform_isa::{Assumptions, Launch, Outcome, Stage};
-use nvconform_ops::{Data, Entropy, Kernel};
+use anyhow::{Result, ensure};
+use nvconform_device::{Answer, Executor};
+use nvconform_emulator::Machine;
+use nvconform_isa::{Assumption, Stage};
+use nvconform_ops::{Data, Entropy, Made};
 
-/// Runs of each cubin. A case that traps gets one of each, since every trap costs a context.
+/// Runs of each cubin. One that faults gets a single run, since every fault costs a context.
 const RUNS: usize = 5;
 
-pub(crate) struct Mismatch {
-    pub finding: Finding,
-    /// What the minimal case rests on. Any mismatch that rests on all of it is taken to be the same.
-    assumed: Assumptions,
+/// Each choice that a fault turns out to need costs one more fault, so the search for them ends here.
+const MOST_ESSENTIALS: usize = 3;
+
+/// A kernel with more mismatches than this, each unlike the others, has the rest counted under the last.
+const MOST_PER_KERNEL: usize = 6;
+
+/// A case with the GPU's wrong answer.
+pub struct Wrong {
+    pub made: Made,
+    pub expected: Expected,
+    pub actual: Answer,
 }
 
-impl Mismatch {
-    fn covers(&self, job: &Job, assumed: Assumptions) -> bool {
-        let rests = self.assumed.iter().all(|needed| assumed.iter().any(|own| own == needed));
-        let general = self.finding.signature.stage == Stage::Emulator && self.assumed != Assumptions::default();
-        rests && (general || self.finding.signature.op == job.kernel.op())
-    }
-
-    fn verdict(&self) -> Verdict {
-        let Signature { kind, stage, rule, .. } = &self.finding.signature;
-        Verdict::fail(*kind, *stage, rule, Stage::Hardware, &self.finding.evidence.message)
-    }
+/// The inquiry into one wrong answer.
+pub struct Inquiry<'a> {
+    pub comparison: &'a Comparison<'a>,
+    pub learnt: &'a mut Learnt,
+    pub machine: &'a mut Machine,
+    /// The index of the cubin that gave it.
+    pub cubin: usize,
+    /// The executor's count of faults before the grid that gave it.
+    pub faults_before: u32,
 }
 
-impl Rig<'_> {
-    /// Whether a mismatch that was looked into already accounts for one on this case.
-    pub(super) fn explains(&self, job: &Job, assumed: Assumptions) -> bool {
-        self.mismatches.lock().expect("no holder panics").iter().any(|mismatch| mismatch.covers(job, assumed))
-    }
+fn verdict(mismatch: &Mismatch) -> Verdict {
+    let rule = mismatch.signature().rule;
+    Verdict::fail(Kind::HardwareMismatch, mismatch.stage, rule, Stage::Hardware, &mismatch.evidence.message)
 }
 
-/// How the GPU's answer differs, as a rule and in particular.
-pub fn describe(launch: &Launch, expected: &Outcome, actual: &Outcome) -> (String, String) {
-    let rule = match (expected, actual) {
-        _ if agree(launch, expected, actual) => "an answer that does not repeat".into(),
-        (Outcome::Finished(expected), Outcome::Finished(actual)) => {
-            return ("other bytes".into(), first_difference(launch, expected, actual).unwrap_or_default());
-        }
-        (Outcome::Finished(_), Outcome::Trapped(trap)) => format!("the GPU traps with {trap}"),
-        (Outcome::Trapped(trap), Outcome::Finished(_)) => format!("the GPU does not trap with {trap}"),
-        (Outcome::Trapped(expected), Outcome::Trapped(actual)) => {
-            format!("the GPU traps with {actual} and not {expected}")
-        }
-    };
-    (rule.clone(), rule)
-}
-
-/// What a GPU ran.
-pub struct Subject<'a> {
-    pub origin: &'a str,
-    pub kernel: Kernel,
-    pub data: Option<Data>,
-    pub ptx: &'a str,
-}
-
-/// The finding for a case on which a GPU answered `actual`.
-pub fn finding(
-    stage: Stage,
-    subject: Subject,
-    hardware: HardwareEvidence,
-    assumed: Assumptions,
-    actual: &Outcome,
-) -> Finding {
-    let Subject { origin, kernel, data, ptx } = subject;
-    let (launch, mut initial) = (&hardware.launch, Vec::new());
-    launch.write_initial(&mut initial);
-    let (mut rule, difference) = describe(launch, &hardware.expected, actual);
-    let names: Vec<_> = assumed.iter().map(|assumption| assumption.to_string()).collect();
-    if stage == Stage::Emulator && !names.is_empty() {
-        rule += &format!(", under the assumption {}", names.join(" and "));
-    }
-    let picture = match (&hardware.expected, actual) {
-        (Outcome::Finished(expected), Outcome::Finished(actual)) => picture::draw(launch, &initial, expected, actual),
-        _ => None,
-    };
-    let evidence = Evidence {
-        kernel: Some(kernel.to_string()),
-        form: Some((kernel.family().name().into(), kernel.form_id(), kernel.target().to_string())),
-        seen: Some(Stage::Hardware),
-        message: format!(
-            "{difference}\non {}, it recurs in {} of {} runs",
-            hardware.gpu.name, hardware.recurrences, hardware.runs
-        ),
-        ptx: Some(ptx.into()),
-        assumptions: assumed.iter().collect(),
-        picture,
-        hardware: Some(hardware),
-        ..Evidence::default()
-    };
-    let signature =
-        Signature { kind: Kind::HardwareMismatch, stage, op: kernel.op().into(), rule, dimensions: String::new() };
-    Finding { count: 1, ..Finding::new(signature, origin, Case::Generated { kernel, data }, evidence) }
-}
-
-fn run_once(executor: &mut Executor, code: Code, launch: &Launch) -> Result<Option<Outcome>> {
-    Ok(executor.run(code, std::slice::from_ref(launch))?.remove(0))
-}
-
-/// Looks into a case that gave a wrong answer, unless an earlier one accounts for it.
-pub fn investigate(rig: &Rig, job: &Job, program: &Program, data: &Data, assumed: Assumptions) -> Result<Verdict> {
-    // One at a time, so that two threads do not both look into one cause.
-    let mut mismatches = rig.mismatches.lock().expect("no holder panics");
-    if let Some(known) = mismatches.iter_mut().find(|mismatch| mismatch.covers(job, assumed)) {
-        known.finding.count += 1;
-        return Ok(known.verdict());
-    }
-    let (generator, codes, executor, machine) =
-        (job.generator(), rig.bundle.codes(job), &mut *rig.executor(), &mut Machine::default());
-    let mut made = generator.record(Entropy::Stored(data));
-    let mut expected = expect(machine, program, &made.launch, true).expect("the case was safe to run");
-    let mut answers = Vec::new();
-    for code in codes {
-        let first = run_once(executor, code, &made.launch)?;
-        let more = if matches!(first, Some(Outcome::Finished(_))) { RUNS - 1 } else { 0 };
-        let rest = (0..more).map(|_| run_once(executor, code, &made.launch)).collect::<Result<Vec<_>>>()?;
-        answers.push(first.into_iter().chain(rest.into_iter().flatten()).collect::<Vec<_>>());
-    }
-    if answers.iter().any(Vec::is_empty) {
-        return Ok(Verdict::Inconclusive("the GPU had too many faults to go on".into()));
+impl Inquiry<'_> {
+    /// `None` if the GPU could not answer.
+    fn run(&mut self, cubin: usize, made: &Made) -> Result<Option<Answer>> {
+        let answers = self.learnt.executor.run(self.comparison.codes[cubin], std::slice::from_ref(&made.launch))?;
+        Ok(answers.each.into_iter().next())
     }
 
-    let same = |a: &Outcome, b: &Outcome| agree(&made.launch, a, b);
-    let wrong: Vec<_> =
-        answers.iter().map(|runs| runs.iter().filter(|run| !same(run, &expected.outcome)).count()).collect();
-    let culprit = (0..2).max_by_key(|&i| (wrong[i], 1 - i)).unwrap_or(0);
-    let stage = match () {
-        _ if wrong[culprit] == 0 || answers.iter().any(|runs| runs.iter().any(|run| !same(run, &runs[0]))) => {
-            Stage::Hardware
-        }
-        _ if answers.iter().any(|runs| !same(&runs[0], &answers[0][0])) => Stage::Ptxas,
-        _ => Stage::Emulator,
-    };
-    let mut actual = answers[culprit].iter().find(|run| !same(run, &expected.outcome)).cloned();
-    let (runs, recurrences) = (answers[culprit].len() as u32 + 1, wrong[culprit] as u32 + 1);
-
-    if stage != Stage::Hardware
-        && matches!((&actual, &expected.outcome), (Some(Outcome::Finished(_)), Outcome::Finished(_)))
-    {
-        let still_wrong = |made: &nvconform_ops::Made| {
-            let expected =
-                expect(machine, program, &made.launch, false).filter(|_| Executor::can_hold(&made.launch))?;
-            let actual = run_once(executor, codes[culprit], &made.launch).ok()??;
-            (matches!(actual, Outcome::Finished(_)) && !agree(&made.launch, &expected.outcome, &actual))
-                .then_some((expected, actual))
+    /// The case of this data, if the GPU gets it wrong in the same way.
+    fn repeats_on(&mut self, made: Made, difference: &Difference) -> Result<Option<Wrong>> {
+        let expected = expect(self.machine, &self.comparison.program, &made.launch, self.comparison.traps);
+        let Some(expected) = expected.filter(|_| Executor::can_hold(&made.launch)) else { return Ok(None) };
+        let differs = |actual: &Answer| {
+            !matches!(actual, Answer::Ended(outcome) if agree(&made.launch, outcome, &expected.outcome))
+                && Difference::between(&expected.outcome, actual) == *difference
         };
-        if let (smaller, Some((smaller_expected, smaller_actual))) = descend(&generator, data, still_wrong) {
-            (made, expected, actual) = (smaller, smaller_expected, Some(smaller_actual));
-        }
+        let actual = self.run(self.cubin, &made)?.filter(differs);
+        Ok(actual.map(|actual| Wrong { made, expected, actual }))
     }
-    let Expected { outcome, assumed } = expected;
-    let gpu: Gpu = executor.gpu().clone();
-    let subject = Subject { origin: &job.origin, kernel: job.kernel, data: Some(made.data()), ptx: &job.ptx };
-    let hardware = HardwareEvidence { gpu, runs, recurrences, launch: made.launch, expected: outcome.clone() };
-    let finding = finding(stage, subject, hardware, assumed, actual.as_ref().unwrap_or(&outcome));
-    mismatches.push(Mismatch { finding, assumed });
-    Ok(mismatches[mismatches.len() - 1].verdict())
+
+    fn record(&self, data: &Data) -> Made {
+        self.comparison.generator.record(Entropy::Stored(data))
+    }
+
+    /// The assumption whose rival reading gives the wrong answer.
+    fn refuted(&mut self, Wrong { made, expected, actual }: &Wrong) -> Option<Assumption> {
+        let Answer::Ended(outcome) = actual else { return None };
+        expected.refuted(self.machine, &self.comparison.program, &made.launch, outcome)
+    }
+
+    /// Returns the kernel's verdict.
+    pub fn investigate(mut self, wrong: Wrong) -> Result<Verdict> {
+        let difference = Difference::between(&wrong.expected.outcome, &wrong.actual);
+        if wrong.actual.is_fault() && !self.comparison.traps {
+            return self.investigate_fault(wrong, difference);
+        }
+        if let Difference::Error(message) = difference {
+            return Ok(Verdict::Inconclusive(message));
+        }
+        let refuted = self.refuted(&wrong);
+        if let Some(index) = self.earlier(&wrong.made, &difference, refuted) {
+            let earlier = &mut self.learnt.mismatches.all[index];
+            earlier.kernels.insert(self.comparison.job.kernel);
+            return Ok(verdict(earlier));
+        }
+        let Some(blame) = self.blame(&wrong, true)? else { return Ok(self.cut_short()) };
+        let mut smallest = None;
+        if blame.stage != Stage::Hardware && !self.comparison.traps {
+            let (generator, mut outcome) = (&self.comparison.generator, Ok(()));
+            let still_wrong = |made: &Made| {
+                outcome.as_ref().ok()?;
+                let smaller = self.repeats_on(self.record(&made.data()), &difference);
+                let smaller = smaller.map_err(|error| outcome = Err(error)).ok()?;
+                smaller.filter(|smaller| refuted.is_none() || self.refuted(smaller) == refuted)
+            };
+            smallest = descend(generator, &wrong.made.data(), still_wrong).1;
+            outcome?;
+        }
+        Ok(self.keep(smallest.unwrap_or(wrong), blame))
+    }
+
+    fn cut_short(&self) -> Verdict {
+        let reason = self.learnt.executor.why_spent().unwrap_or("the GPU gave no answer");
+        Verdict::Inconclusive(format!("a mismatch could not be looked into: {reason}"))
+    }
+
+    /// A mismatch that accounts for this one, which then needs no runs of its own.
+    fn earlier(&self, made: &Made, difference: &Difference, refuted: Option<Assumption>) -> Option<usize> {
+        let (job, all) = (self.comparison.job, &self.learnt.mismatches.all);
+        let (family, form) = (job.kernel.family().name(), job.kernel.form_id());
+        let accounts = |earlier: &Mismatch| match earlier.refuted.filter(|_| earlier.stage == Stage::Emulator) {
+            Some(assumption) => refuted == Some(assumption),
+            None => {
+                // What the emulator gets wrong shows in every cubin, and what ptxas gets wrong only in some.
+                (earlier.cubin == self.cubin || earlier.stage == Stage::Emulator)
+                    && earlier.difference == *difference
+                    && earlier.essentials.are_in(&made.knobs)
+                    && (earlier.kernel.family().name(), earlier.kernel.form_id()) == (family, form.clone())
+            }
+        };
+        let mut own = (0..all.len()).filter(|&i| all[i].kernel == job.kernel && all[i].origin == job.origin);
+        all.iter().position(accounts).or_else(|| own.nth(MOST_PER_KERNEL - 1))
+    }
+
+    /// Runs the case with all three cubins. Unless `again`, the wrong answer stands for its own cubin.
+    fn blame(&mut self, wrong: &Wrong, again: bool) -> Result<Option<Blame>> {
+        let (launch, mut answers) = (&wrong.made.launch, [const { Vec::new() }; 3]);
+        answers[self.cubin].push(wrong.actual.clone());
+        for (cubin, answers) in answers.iter_mut().enumerate() {
+            let wanted = if cubin == self.cubin { 1 + RUNS * usize::from(again) } else { RUNS };
+            while answers.len() < wanted && !answers.last().is_some_and(Answer::is_fault) {
+                let Some(answer) = self.run(cubin, &wrong.made)? else { return Ok(None) };
+                answers.push(answer);
+            }
+        }
+        let untouched = |answer: &Answer| matches!(answer, Answer::Ended(outcome) if is_untouched(launch, outcome));
+        ensure!(
+            self.learnt.has_run_code || !answers.iter().flatten().all(untouched),
+            "the driver runs nothing: it reports success, and no kernel has changed a byte"
+        );
+        let same = |a: &Answer, b: &Answer| match (a, b) {
+            (Answer::Ended(a), Answer::Ended(b)) => agree(launch, a, b),
+            _ => a == b,
+        };
+        let stage = match () {
+            _ if answers.iter().any(|runs| runs.iter().any(|run| !same(run, &runs[0]))) => Stage::Hardware,
+            _ if answers.iter().any(|runs| !same(&runs[0], &answers[0][0])) => Stage::Ptxas,
+            _ => Stage::Emulator,
+        };
+        let (own, right) = (&answers[self.cubin], Answer::Ended(wrong.expected.outcome.clone()));
+        let recurrences = own.iter().filter(|run| !same(run, &right)).count() as u32;
+        Ok(Some(Blame { stage, runs: own.len() as u32, recurrences }))
+    }
+
+    /// Finds the cause of a fault, so that the cases which share it can be held back.
+    fn investigate_fault(&mut self, wrong: Wrong, difference: Difference) -> Result<Verdict> {
+        let kernel = self.comparison.job.kernel;
+        let (cause, minimal, blame) = match self.earlier_cause(&wrong, &difference)? {
+            Some((cause, minimal)) => {
+                let stage = self.learnt.causes.all[cause].stage;
+                (Some(cause), minimal.unwrap_or(wrong), Blame { stage, runs: 1, recurrences: 1 })
+            }
+            None => match self.shrink_fault(&wrong, &difference)? {
+                None if self.learnt.executor.why_spent().is_some() => return Ok(self.cut_short()),
+                None => (None, wrong, Blame { stage: Stage::Hardware, runs: 2, recurrences: 1 }),
+                Some((minimal, essentials)) => {
+                    // An error is no finding, so nobody needs to be blamed for it.
+                    let blame = match difference {
+                        Difference::Error(_) => Some(Blame { stage: Stage::Hardware, runs: 2, recurrences: 2 }),
+                        _ => self.blame(&minimal, false)?,
+                    };
+                    let Some(blame) = blame else { return Ok(self.cut_short()) };
+                    let blame = Blame { runs: blame.runs + 1, recurrences: blame.recurrences + 1, ..blame };
+                    (Some(self.learnt.causes.add(difference.clone(), blame.stage, essentials)), minimal, blame)
+                }
+            },
+        };
+        if let Some(cause) = cause {
+            let faults = self.learnt.executor.faults() - self.faults_before;
+            self.learnt.causes.charge(cause, &kernel, &Essentials::of(&minimal.made.knobs), faults);
+        }
+        Ok(match difference {
+            Difference::Error(message) => Verdict::Inconclusive(message),
+            _ => self.keep(minimal, blame),
+        })
+    }
+
+    /// A known cause whose essentials are enough to make this kernel fault, with the case that shows it if that is not
+    /// `wrong` itself.
+    fn earlier_cause(&mut self, wrong: &Wrong, difference: &Difference) -> Result<Option<(usize, Option<Wrong>)>> {
+        for index in 0..self.learnt.causes.all.len() {
+            let (cause, mut data) = (&self.learnt.causes.all[index], wrong.made.data());
+            data.retain(|name, _| cause.essentials.0.contains_key(name));
+            let made = self.record(&data);
+            let has_them_all = cause.essentials.0.keys().all(|name| Essentials::of(&made.knobs).0.contains_key(name));
+            if !cause.may_apply(&self.comparison.job.kernel, difference) || !has_them_all {
+                continue;
+            }
+            if made.launch == wrong.made.launch {
+                return Ok(Some((index, None)));
+            }
+            if let Some(minimal) = self.repeats_on(made, difference)? {
+                return Ok(Some((index, Some(minimal))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Shrinks from below, since a clean run is cheap and a fault is not. Choices are added to the simplest data one
+    /// by one, and the one that brings the fault is essential. That repeats with the choices before it, until the
+    /// essential ones fault alone. `None` if the fault does not repeat.
+    fn shrink_fault(&mut self, wrong: &Wrong, difference: &Difference) -> Result<Option<(Wrong, Essentials)>> {
+        let mut open: Vec<_> = wrong.made.knobs.iter().filter(|knob| !knob.simpler.is_empty()).collect();
+        let (mut needed, mut smallest) = (Vec::new(), None);
+        'again: while needed.len() < MOST_ESSENTIALS {
+            for count in 0..=open.len() {
+                let chosen = needed.iter().chain(&open[..count]);
+                let data =
+                    chosen.map(|knob: &&nvconform_ops::Knob| (knob.name.clone(), knob.setting.clone())).collect();
+                let Some(smaller) = self.repeats_on(self.record(&data), difference)? else { continue };
+                smallest = Some(smaller);
+                open.truncate(count);
+                let Some(last) = open.pop() else { break 'again };
+                needed.push(last);
+                continue 'again;
+            }
+            break;
+        }
+        let essentials = Essentials::of(&needed.into_iter().cloned().collect::<Vec<_>>());
+        Ok(smallest.map(|smallest| (smallest, essentials)))
+    }
+
+    fn keep(&mut self, wrong: Wrong, Blame { stage, runs, recurrences }: Blame) -> Verdict {
+        let (refuted, Wrong { made, expected, actual }) = (self.refuted(&wrong), wrong);
+        let (Comparison { job, sampling, .. }, gpu) = (self.comparison, self.learnt.executor.gpu().clone());
+        let witness =
+            sampling.map(|sampling| Witness { case: CaseId::of_kernel(&job.kernel, None), sampling: Some(sampling) });
+        let subject =
+            Subject { origin: &job.origin, kernel: job.kernel, data: Some(made.data()), ptx: &job.ptx, witness };
+        let essentials = Essentials::of(&made.knobs);
+        let hardware = HardwareEvidence { gpu, runs, recurrences, launch: made.launch, expected: expected.outcome };
+        let mismatch = Mismatch::new(subject, hardware, expected.assumed, &actual);
+        let mismatch = Mismatch { stage, cubin: self.cubin, essentials, refuted, ..mismatch };
+        let verdict = verdict(&mismatch);
+        self.learnt.mismatches.all.push(mismatch);
+        verdict
+    }
+}
+
+struct Blame {
+    stage: Stage,
+    /// Of so many runs of the cubin at fault, so many were wrong.
+    runs: u32,
+    recurrences: u32,
 }

@@ -1,7 +1,7 @@
 //! Compiled kernels in one file, for a GPU host that has no compiler.
 
 use crate::{Bench, Campaign, Judged, Lab, RunOptions, Sampling, Trial, Verdict, container, files, results::Tool};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nvconform_device::Code;
 use nvconform_isa::{Stage, Target};
 use nvconform_ops::{Generator, Interface, Kernel};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::{
     collections::{BTreeMap, BTreeSet},
+    io::Read,
     path::Path,
 };
 
@@ -78,7 +79,7 @@ impl Draft {
         let (origin, ptx) = match (&judged.verdict, &judged.ptx) {
             (Verdict::Pass(Stage::Emulator), Some(ptx)) => (toolchain, ptx.as_str()),
             // A form that the toolchain cannot spell still tests the emulator.
-            (Verdict::Unsupported(_), _) if kernel.route() == nvconform_ops::Route::Mlir => {
+            (Verdict::Unsupported(_) | Verdict::Declined(..), _) if kernel.route() == nvconform_ops::Route::Mlir => {
                 (REFERENCE, &*judged.reference)
             }
             _ => return None,
@@ -104,8 +105,19 @@ impl Bundle {
         Ok(bundle)
     }
 
+    /// Fails unless a bundle can be written there, and would replace nothing but a bundle.
+    pub fn check_destination(path: &Path) -> Result<()> {
+        files::check_writable(path)?;
+        let mut start = Vec::new();
+        std::fs::File::open(path).into_iter().try_for_each(|file| file.take(64).read_to_end(&mut start).map(drop))?;
+        let replaceable = start.is_empty() || container::kind(&start).is_some_and(|(what, ..)| what == "bundle");
+        ensure!(replaceable, "{} is no bundle, so it will not be replaced by one", path.display());
+        Ok(())
+    }
+
     /// Returns the file's size.
     pub fn write(&self, path: &Path) -> Result<usize> {
+        Bundle::check_destination(path)?;
         let bytes = container::pack("bundle", FORMAT, self)?;
         files::write(path, &bytes).map(|()| bytes.len())
     }
@@ -178,13 +190,19 @@ impl Bundle {
             bundle.add(bench, &bench.judge(&trials, Sampling { seed: options.seed, scale: 1 })?, chip)?;
         }
         ensure!(!bundle.jobs.is_empty(), "no kernel that was asked for runs on sm_{chip}");
+        let all_targets = RunOptions { targets: Vec::new(), ..options.clone() };
+        if let (Some(query), None) =
+            (all_targets.unmatched(&trials.iter().map(|trial| trial.kernel).collect())?.first(), options.shard)
+        {
+            bail!("no kernel of `{query}` runs on sm_{chip}");
+        }
         Ok(bundle)
     }
 }
 
 impl Campaign {
-    pub(crate) fn use_bundle(&mut self, bundle: &Bundle) {
-        let scope = &mut self.tally.scope;
+    pub(crate) fn use_bundle(&self, bundle: &Bundle) {
+        let scope = &mut self.tally().scope;
         (scope.seed, scope.toolchains, scope.ptxas) = (bundle.seed, bundle.toolchains.clone(), bundle.ptxas.clone());
     }
 }

@@ -2,12 +2,16 @@
 
 use crate::{
     Campaign, Case, Kind, Signature, Verdict,
+    campaign::Entry,
+    ledger::CaseId,
     results::{Evidence, Finding},
     tally::Place,
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nvconform_device::Executor;
 use nvconform_isa::{Element, Geometry, Interleave, Named, Stage, Swizzle, Target, TensorMap};
+
+pub(super) const WRONGLY_REFUSED: &str = "the driver refuses a map that our rules allow";
 
 /// Valid maps, each with one field moved to a limit or just past it. Addresses are offsets into an allocation.
 pub fn probe_maps(chip: u16) -> Vec<TensorMap> {
@@ -69,24 +73,30 @@ pub fn probe_maps(chip: u16) -> Vec<TensorMap> {
 }
 
 impl Campaign {
-    pub(crate) fn check_encoder(&mut self, executor: &mut Executor) -> Result<()> {
+    pub(crate) fn check_encoder(&self, executor: &mut Executor) -> Result<()> {
         let gpu = executor.gpu().clone();
-        if gpu.chip < 90 {
+        if gpu.chip < 90 || executor.why_spent().is_some() {
             return Ok(());
         }
         let maps = probe_maps(gpu.chip);
-        for (map, encodes) in maps.iter().zip(executor.encodes(&maps)?) {
+        let answers = executor.encodes(&maps)?;
+        ensure!(
+            answers.contains(&true) && answers.contains(&false),
+            "the driver gives every tensor map the same answer"
+        );
+        self.tally().hear_of_gpu(&gpu, 0, [], []);
+        for (map, encodes) in maps.iter().zip(answers) {
             let op = if matches!(map.geometry, Geometry::Tiled { .. }) {
                 "cuTensorMapEncodeTiled"
             } else {
                 "cuTensorMapEncodeIm2col"
             };
             let rule = match (map.validate(), encodes) {
-                (Ok(()), false) => Some("the driver refuses a map that our rules allow".to_string()),
+                (Ok(()), false) => Some(WRONGLY_REFUSED.to_string()),
                 (Err(rule), true) => Some(format!("the driver does not demand that {rule}")),
                 _ => None,
             };
-            let mut verdict = Verdict::Pass(if gpu.hardware { Stage::Hardware } else { Stage::Emulator });
+            let mut verdict = Verdict::Pass(if gpu.is_hardware() { Stage::Hardware } else { Stage::Emulator });
             if let Some(rule) = rule {
                 let message = format!("on {}, driver {}: {map:?}", gpu.name, gpu.driver);
                 verdict = Verdict::fail(Kind::HardwareMismatch, Stage::Emulator, &rule, Stage::Hardware, &message);
@@ -101,7 +111,9 @@ impl Campaign {
                 let evidence = Evidence { seen: Some(Stage::Hardware), message, ..Evidence::default() };
                 self.add(Finding { count: 1, ..Finding::new(signature, "(driver)", Case::Map(*map), evidence) });
             }
-            self.tally.record(
+            let entry = Entry { case: CaseId::of_map(map), sampling: 0, label: op, refusable: false };
+            self.enter("(driver)", entry, &verdict);
+            self.tally().record(
                 Place { toolchain: "(driver)", family: "tensor maps", form: op, target: Target::plain(gpu.chip) },
                 &verdict,
                 String::new,

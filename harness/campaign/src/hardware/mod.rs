@@ -5,13 +5,21 @@
 
 mod blame;
 mod bundle;
+mod compare;
 mod encoder;
 mod execute;
+mod expect;
+mod faults;
+mod mismatch;
 mod recording;
+mod session;
+mod wave;
 
 pub use bundle::Bundle;
 pub use encoder::probe_maps;
 pub use execute::ExecuteOptions;
+pub use expect::tells_apart;
 pub use recording::Recording;
+pub use session::patience;
 
-pub(crate) use execute::{run_input, run_wave};
+pub(crate) use session::Session;

@@ -3,20 +3,20 @@
 //! An entry holds the PTX and the launch themselves, and not the choices behind them, so it outlives the generator.
 
 use super::{
-    blame::{self, Subject},
     bundle::Job,
-    execute::{agree, expect},
+    expect::{agree, expect},
+    mismatch::{Mismatch, Mismatches, Subject},
 };
-use crate::{Campaign, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence};
+use crate::{Campaign, Kind, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence};
 use anyhow::{Result, ensure};
-use nvconform_device::Gpu;
+use nvconform_device::{Answer, Gpu};
 use nvconform_emulator::Machine;
-use nvconform_isa::{Assumptions, Launch, Outcome, Stage, Target};
+use nvconform_isa::{Assumption, Assumptions, Launch, Outcome, Stage, Target};
 use nvconform_ops::Kernel;
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
 };
 
 const FORMAT: u32 = 1;
@@ -26,10 +26,32 @@ const MOST_CHANGED_BYTES: usize = 1024;
 const BUDGET: usize = 2_500_000;
 const MOST_ENTRIES: usize = 6000;
 
-/// Entries of one kernel, so that the first kernels do not use up the budget.
-const MOST_PER_KERNEL: usize = 4;
+/// So many cases that tell an assumption from its rival count as rare, and are kept before others.
+const RARE_PER_ASSUMPTION: usize = 16;
 
-#[derive(Serialize, Deserialize)]
+/// How much a case adds to a recording.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Worth {
+    /// It rests on no assumption. Such cases run first, and must leave room for the others.
+    Plain,
+    Assuming,
+    /// It is a mismatch, a trap, or one of the first to decide an assumption.
+    Rare,
+}
+
+impl Worth {
+    /// A case is kept while its kernel has fewer entries than the first number, and less than the second number is
+    /// used of the limits, in percent.
+    fn room(self) -> (usize, usize) {
+        match self {
+            Worth::Plain => (2, 35),
+            Worth::Assuming => (5, 85),
+            Worth::Rare => (24, 100),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Recording {
     gpu: Gpu,
     kernels: Vec<Recorded>,
@@ -37,9 +59,12 @@ pub struct Recording {
     seen: BTreeSet<String>,
     #[serde(skip)]
     spent: usize,
+    /// By assumption, the entries that tell it from its rival.
+    #[serde(skip)]
+    deciding: BTreeMap<Assumption, usize>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Recorded {
     kernel: Kernel,
     origin: String,
@@ -55,6 +80,8 @@ pub(crate) struct Candidate<'a> {
     pub outcome: &'a Outcome,
     pub agrees: bool,
     pub assumed: Assumptions,
+    /// Those that the case tells apart from their rivals.
+    pub decided: Assumptions,
 }
 
 /// It is its own inverse.
@@ -69,9 +96,18 @@ fn against_initial(launch: &Launch, outcome: &Outcome) -> Outcome {
 impl Recording {
     pub const EXTENSION: &str = "recording";
 
-    pub(crate) fn new(gpu: &Gpu) -> Result<Recording> {
-        ensure!(gpu.hardware, "only a real GPU makes recordings, and {} is none", gpu.name);
-        Ok(Recording { gpu: gpu.clone(), kernels: Vec::new(), seen: BTreeSet::new(), spent: 0 })
+    pub(crate) fn new(gpu: &Gpu) -> Recording {
+        Recording { gpu: gpu.clone(), kernels: Vec::new(), seen: BTreeSet::new(), spent: 0, deciding: BTreeMap::new() }
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// A stand-in's answers are kept so that recording can be rehearsed, but `replay` takes none of them.
+    pub(crate) fn require_hardware(self) -> Result<Recording> {
+        ensure!(self.gpu.hardware, "it was not made on a GPU, but on a stand-in for one");
+        Ok(self)
     }
 
     pub fn entries(&self) -> usize {
@@ -79,25 +115,35 @@ impl Recording {
     }
 
     /// Keeps a case if none like it is there yet: of this form, type, swizzle and assumptions, and as right or wrong.
-    pub(crate) fn offer(&mut self, Candidate { job, launch, outcome, agrees, assumed }: Candidate) {
+    pub(crate) fn offer(&mut self, Candidate { job, launch, outcome, agrees, assumed, decided }: Candidate) {
         let index = self.kernels.iter().rposition(|kernel| kernel.kernel == job.kernel && kernel.origin == job.origin);
         let ordinary = agrees && matches!(outcome, Outcome::Finished(_));
-        let room = if ordinary { MOST_PER_KERNEL } else { 2 * MOST_PER_KERNEL };
-        if index.is_some_and(|index| self.kernels[index].entries.len() >= room)
-            || self.spent > BUDGET
-            || self.seen.len() >= MOST_ENTRIES
+        let is_rare = |assumption| self.deciding.get(&assumption).is_none_or(|&count| count < RARE_PER_ASSUMPTION);
+        let worth = match () {
+            _ if !ordinary || decided.iter().any(is_rare) => Worth::Rare,
+            _ if assumed.is_empty() => Worth::Plain,
+            _ => Worth::Assuming,
+        };
+        let (per_kernel, percent) = worth.room();
+        if index.is_some_and(|index| self.kernels[index].entries.len() >= per_kernel)
+            || 100 * self.spent > percent * BUDGET
+            || 100 * self.seen.len() >= percent * MOST_ENTRIES
         {
             return;
         }
         let layout = launch.maps.first().map(|(map, _)| (map.element, map.swizzle, map.interleave));
-        let key = format!("{} {} {layout:?} {assumed:?} {ordinary}", job.kernel.family().name(), job.kernel.form_id());
+        let key = format!(
+            "{} {} {layout:?} {assumed:?} {decided:?} {ordinary}",
+            job.kernel.family().name(),
+            job.kernel.form_id()
+        );
         if self.seen.contains(&key) {
             return;
         }
         let stored = against_initial(launch, outcome);
         let changed =
             if let Outcome::Finished(bytes) = &stored { bytes.iter().filter(|&&byte| byte != 0).count() } else { 1 };
-        if changed > MOST_CHANGED_BYTES * if ordinary { 1 } else { 8 } || (changed == 0 && ordinary) {
+        if changed > MOST_CHANGED_BYTES * if worth == Worth::Rare { 8 } else { 1 } || (changed == 0 && ordinary) {
             return;
         }
         let index = index.unwrap_or_else(|| {
@@ -113,20 +159,21 @@ impl Recording {
         self.kernels[index].entries.push((launch.clone(), stored));
         self.seen.insert(key);
         self.spent += changed;
+        decided.iter().for_each(|assumption| *self.deciding.entry(assumption).or_default() += 1);
     }
 
-    /// Writes it into a folder, under a name that no other recording has.
-    pub fn write(&self, folder: &Path) -> Result<PathBuf> {
-        let bytes = container::pack("recording", FORMAT, self)?;
-        let gpu: String =
-            self.gpu.name.to_lowercase().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-        let path = folder.join(format!("{gpu}-{}.{}", &blake3::hash(&bytes).to_hex()[..8], Recording::EXTENSION));
-        files::write(&path, &bytes).map(|()| path)
+    /// `command` is the id of the command that makes it, so no other recording has the name.
+    pub(crate) fn file_name(&self, command: &str) -> String {
+        let name = if self.gpu.is_hardware() { self.gpu.name.to_lowercase() } else { "stand-in".into() };
+        format!("{}-{command}.{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "-"), Recording::EXTENSION)
+    }
+
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+        files::write(path, &container::pack("recording", FORMAT, self)?)
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Recording> {
         let recording: Recording = container::unpack("recording", FORMAT, bytes)?;
-        ensure!(recording.gpu.hardware, "it was not made on a GPU");
         for (launch, outcome) in recording.kernels.iter().flat_map(|kernel| &kernel.entries) {
             launch.validate().map_err(|rule| anyhow::anyhow!("it is damaged: {rule}"))?;
             let size = launch.islands().last().map_or(0, |island| island.image.end);
@@ -141,54 +188,39 @@ impl Recording {
 
 impl Campaign {
     /// Checks the emulator against what the GPU said. No GPU runs here, so nothing counts as a hardware execution.
-    pub fn replay_recording(&mut self, Recording { gpu, kernels, .. }: &Recording) {
-        let mut machine = Machine::default();
+    pub fn replay_recording(&self, Recording { gpu, kernels, .. }: &Recording) {
+        let (machine, mut mismatches) = (&mut Machine::default(), Mismatches::default());
         for Recorded { kernel, origin, target, ptx, entries } in kernels {
             let program = parse_compiled(ptx);
             for (launch, stored) in entries {
                 let actual = against_initial(launch, stored);
-                let verdict = match program.as_ref().map(|program| expect(&mut machine, program, launch, true)) {
+                let verdict = match program.as_ref().map(|program| (program, expect(machine, program, launch, true))) {
                     Err(verdict) => verdict.clone(),
-                    Ok(None) => Verdict::Inconclusive("the emulator no longer finishes a recorded case".into()),
-                    Ok(Some(expected)) if agree(launch, &expected.outcome, &actual) => {
-                        expected.assumed.iter().for_each(|assumption| {
-                            *self.tally.assumption(assumption).confirmed.entry(gpu.name.clone()).or_default() += 1
-                        });
-                        Verdict::Pass(Stage::Hardware)
+                    Ok((_, None)) => Verdict::Inconclusive("the emulator no longer finishes a recorded case".into()),
+                    Ok((program, Some(expected))) if agree(launch, &expected.outcome, &actual) => {
+                        let decided = expected.decided(machine, program, launch);
+                        self.tally().hear_of_gpu(gpu, 0, decided.iter().map(|assumption| (assumption, 1)), []);
+                        Verdict::Pass(if gpu.is_hardware() { Stage::Hardware } else { Stage::Emulator })
                     }
-                    Ok(Some(expected)) => {
-                        expected.assumed.iter().for_each(|assumption| {
-                            _ = self.tally.assumption(assumption).doubted.insert(gpu.name.clone())
-                        });
-                        let hardware = HardwareEvidence {
-                            gpu: gpu.clone(),
-                            runs: 1,
-                            recurrences: 1,
-                            launch: launch.clone(),
-                            expected: expected.outcome,
-                        };
-                        let finding = blame::finding(
-                            Stage::Emulator,
-                            Subject { origin, kernel: *kernel, data: None, ptx },
-                            hardware,
-                            expected.assumed,
-                            &actual,
-                        );
-                        let verdict = Verdict::fail(
-                            finding.signature.kind,
-                            Stage::Emulator,
-                            &finding.signature.rule,
-                            Stage::Hardware,
-                            "",
-                        );
-                        self.add(finding);
-                        verdict
+                    Ok((program, Some(expected))) => {
+                        let refuted = expected.refuted(machine, program, launch, &actual);
+                        let subject = Subject { origin, kernel: *kernel, data: None, ptx, witness: None };
+                        let (gpu, launch) = (gpu.clone(), launch.clone());
+                        let hardware =
+                            HardwareEvidence { gpu, runs: 1, recurrences: 1, launch, expected: expected.outcome };
+                        let mismatch = Mismatch::new(subject, hardware, expected.assumed, &Answer::Ended(actual));
+                        let mismatch = Mismatch { refuted, ..mismatch };
+                        let rule = mismatch.signature().rule;
+                        mismatches.all.push(mismatch);
+                        Verdict::fail(Kind::HardwareMismatch, Stage::Emulator, rule, Stage::Hardware, "")
                     }
                 };
-                self.tally.totals.executions += u64::from(verdict.standing().is_judged());
-                self.tally.record_kernel("(recordings)", kernel, *target, &verdict);
+                let mut tally = self.tally();
+                tally.totals.executions += u64::from(verdict.standing().is_judged());
+                tally.record_kernel("(recordings)", kernel, *target, &verdict);
             }
         }
-        self.note_gpu(gpu.clone());
+        self.tally().hear_of_gpu(gpu, 0, [], mismatches.all.iter().flat_map(|mismatch| mismatch.doubted().iter()));
+        mismatches.findings().into_iter().for_each(|finding| self.add(finding));
     }
 }

@@ -20,7 +20,7 @@ use std::{
 };
 
 /// The kernels of a wave, where one that is expected to fail counts double: it may need a process of its own.
-const WAVE_WEIGHT: usize = 2048;
+pub(crate) const WAVE_WEIGHT: usize = 2048;
 const DOOMED_WEIGHT: usize = 2;
 
 #[derive(Clone, Debug)]
@@ -136,7 +136,7 @@ impl Bench<'_> {
     /// One verdict for each trial, in order.
     pub fn judge(&self, trials: &[Trial], sampling: Sampling) -> Result<Vec<Judged>> {
         let all = Mutex::new(Vec::new());
-        self.judge_waves(trials, sampling, &|| true, &|wave| {
+        self.judge_waves(trials, sampling, WAVE_WEIGHT, &|wave| {
             all.lock().expect("no holder panics").extend(wave);
             Ok(())
         })?;
@@ -145,12 +145,12 @@ impl Bench<'_> {
         Ok(all.into_iter().map(|(_, judged)| judged).collect())
     }
 
-    /// Hands each wave's verdicts to `sink`, with their trials' indices. A wave starts only if `go_on` says so.
+    /// Hands each wave's verdicts to `sink`, with their trials' indices.
     pub(crate) fn judge_waves(
         &self,
         trials: &[Trial],
         sampling: Sampling,
-        go_on: &(dyn Fn() -> bool + Sync),
+        wave_weight: usize,
         sink: &(dyn Fn(Vec<(usize, Judged)>) -> Result<()> + Sync),
     ) -> Result<()> {
         let groups = Group::all(trials);
@@ -161,14 +161,11 @@ impl Bench<'_> {
             let mut weight = 0;
             groups.split_inclusive(move |group| {
                 weight += group.trials.len() * if is_doomed(&group.class) { DOOMED_WEIGHT } else { 1 };
-                weight >= WAVE_WEIGHT && std::mem::take(&mut weight) > 0
+                weight >= wave_weight && std::mem::take(&mut weight) > 0
             })
         });
         let waves: Vec<_> = waves.collect();
-        waves
-            .into_par_iter()
-            .with_max_len(1)
-            .try_for_each(|wave| if go_on() { sink(self.wave(wave, sampling)?) } else { Ok(()) })
+        waves.into_par_iter().with_max_len(1).try_for_each(|wave| sink(self.wave(wave, sampling)?))
     }
 
     /// Finds out what the toolchain can spell of these trials. Judging does so too.

@@ -2,11 +2,12 @@
 
 use super::{Entry, FORMAT, Known, MOST_BYTES};
 use crate::{
-    Case, CaseFile, Signature, files,
+    Case, CaseFile, Kind, Signature, files,
+    ledger::CaseId,
     results::{Finding, Results, Tool},
 };
-use anyhow::{Context, Result, bail};
-use std::path::Path;
+use anyhow::{Context, Result, bail, ensure};
+use std::{collections::BTreeSet, path::Path};
 
 impl Known {
     /// Enters a finding in `corpus/known.toml`, and stores its case in `corpus/regressions/`. The rest of the list,
@@ -15,65 +16,81 @@ impl Known {
         let shown: Vec<_> =
             results.findings.iter().chain(&results.suspects).filter(|finding| finding.id == id).collect();
         let Some(&finding) = shown.first() else { bail!("the results have no finding {id}") };
-        let path = corpus.join("known.toml");
-        let mut text =
-            if path.exists() { files::read_text(&path, MOST_BYTES)? } else { format!("format = {FORMAT}\n") };
+        ensure!(
+            finding.signature.kind != Kind::HardwareMismatch || results.scope.gpus.iter().any(|gpu| gpu.is_hardware()),
+            "finding {id} comes from a stand-in for a GPU, so it does not belong in the corpus"
+        );
+        // Two of these at once would otherwise each write the list without the other's entry.
+        let (_lock, path) = (files::lock_folder(corpus)?, corpus.join("known.toml"));
+        let text = if path.exists() { files::read_text(&path, MOST_BYTES)? } else { format!("format = {FORMAT}\n") };
         let known = Known::parse(&text).with_context(|| format!("{} is no list of known findings", path.display()))?;
+        let earlier = known.get(id);
+        let reason = reason.or(earlier.map(|entry| entry.reason.as_str())).filter(|reason| !reason.trim().is_empty());
+        let reason = reason.context("say why it is accepted, with --reason")?.to_string();
         let release = |finding: &&Finding| {
-            results
-                .scope
-                .toolchains
-                .iter()
-                .find(|tool| tool.name == finding.toolchain)
-                .map_or(finding.toolchain.clone(), Tool::release)
+            let tool = results.scope.toolchains.iter().find(|tool| tool.name == finding.toolchain);
+            tool.map_or(finding.toolchain.clone(), Tool::release)
         };
-        let mut toolchains: Vec<_> = shown
-            .iter()
-            .map(release)
-            .chain(known.get(id).into_iter().flat_map(|entry| entry.toolchains.clone()))
-            .collect();
-        toolchains.sort_unstable();
-        toolchains.dedup();
-        let reason =
-            reason.or(known.get(id).map(|entry| entry.reason.as_str())).filter(|reason| !reason.trim().is_empty());
-        let reason = reason.context("say why it is accepted, with --reason")?;
+        let listed = earlier.into_iter().flat_map(|entry| entry.toolchains.clone());
+        let toolchains = shown.iter().map(release).chain(listed).collect::<BTreeSet<_>>().into_iter().collect();
 
-        if known.get(id).is_some() {
-            let mut document: toml_edit::DocumentMut = text.parse()?;
-            let tables =
-                document["finding"].as_array_of_tables_mut().context("write each entry as a [[finding]] table")?;
-            for table in tables.iter_mut().filter(|table| table["id"].as_str() == Some(id)) {
-                table["reason"] = toml_edit::value(reason);
-                table["toolchains"] = toml_edit::value(toolchains.iter().collect::<toml_edit::Array>());
-            }
-            text = document.to_string();
-        } else {
-            let Signature { kind, stage, op, rule, dimensions } = finding.signature.clone();
-            let kernel = if let Case::Generated { kernel, .. } = CaseFile::parse(&finding.stored)?.case {
-                Some(kernel)
-            } else {
-                None
-            };
-            let entry =
-                Entry { id: id.into(), kind, stage, op, rule, dimensions, reason: reason.into(), toolchains, kernel };
-            text = format!("{}\n\n[[finding]]\n{}", text.trim_end(), toml::to_string(&entry)?);
-        }
-        Known::parse(&text).context("the list would not read back")?;
         // A suspect is a comparison between cases, which no single one can replay.
-        let mut stored = Vec::new();
+        let mut cases: BTreeSet<_> = earlier.into_iter().flat_map(|entry| entry.cases.clone()).collect();
+        files::check_writable(&path)?;
         for finding in results.findings.iter().filter(|finding| finding.id == id) {
-            // A kernel is spelled anew for each toolchain. Text is not, so each different one is kept.
-            let text = match CaseFile::parse(&finding.stored)?.case {
-                Case::Text(text) => Some((text.body, text.target)),
-                _ => None,
-            };
-            let name = if stored.is_empty() { id.into() } else { format!("{id}-{}", stored.len() + 1) };
-            let case = corpus.join(format!("regressions/{name}.toml"));
-            if !stored.contains(&text) && !case.exists() {
-                files::write(&case, finding.stored.as_bytes())?;
-            }
-            stored.extend((!stored.contains(&text)).then_some(text));
+            cases.extend(store_case(&corpus.join("regressions"), finding)?);
         }
+        let (kernel, data) = match CaseFile::parse(&finding.stored)?.case {
+            Case::Generated { kernel, data } => (Some(kernel), data),
+            _ => (None, None),
+        };
+        let Signature { kind, stage, op, rule, dimensions } = finding.signature.clone();
+        let cases = cases.into_iter().collect();
+        let entry = Entry { id: id.into(), kind, stage, op, rule, dimensions, reason, toolchains, kernel, cases, data };
+        let text = if earlier.is_some() { updated(&text, &entry)? } else { appended(&text, &entry)? };
+        Known::parse(&text).context("the list would not read back")?;
         files::write(&path, text.as_bytes()).map(|()| finding)
     }
+}
+
+/// Stores the finding's case under a free name, unless the folder has it already. Returns its hash if it is text.
+fn store_case(folder: &Path, finding: &Finding) -> Result<Option<CaseId>> {
+    let (id, case) = (&finding.id, CaseFile::parse(&finding.stored)?.case);
+    let is_kernel = |case: &Case| matches!(case, Case::Generated { .. });
+    for number in 1.. {
+        let path = folder.join(if number == 1 { format!("{id}.toml") } else { format!("{id}-{number}.toml") });
+        if path.symlink_metadata().is_err() {
+            files::write(&path, finding.stored.as_bytes())?;
+            break;
+        }
+        // A kernel is spelled anew for each toolchain, so one is enough. Text is not, so each different one is kept.
+        let serves = |stored: CaseFile| {
+            is_kernel(&stored.case) && is_kernel(&case) || CaseId::of(&stored.case) == CaseId::of(&case)
+        };
+        if CaseFile::read(&path).is_ok_and(serves) {
+            break;
+        }
+    }
+    Ok((!is_kernel(&case)).then(|| CaseId::of(&case)))
+}
+
+fn appended(list: &str, entry: &Entry) -> Result<String> {
+    let mut table = toml::to_string(entry)?.parse::<toml_edit::DocumentMut>()?;
+    // A `[data]` header would end the entry, so the data goes on one line.
+    table.get_mut("data").into_iter().for_each(toml_edit::Item::make_value);
+    table.fmt();
+    Ok(format!("{}\n\n[[finding]]\n{table}", list.trim_end()))
+}
+
+fn updated(list: &str, entry: &Entry) -> Result<String> {
+    let mut document: toml_edit::DocumentMut = list.parse()?;
+    let tables = document["finding"].as_array_of_tables_mut().context("write each entry as a [[finding]] table")?;
+    for table in tables.iter_mut().filter(|table| table["id"].as_str() == Some(&entry.id)) {
+        table["reason"] = toml_edit::value(&entry.reason);
+        table["toolchains"] = toml_edit::value(entry.toolchains.iter().collect::<toml_edit::Array>());
+        if !entry.cases.is_empty() {
+            table["cases"] = toml_edit::value(entry.cases.iter().map(CaseId::to_string).collect::<toml_edit::Array>());
+        }
+    }
+    Ok(document.to_string())
 }

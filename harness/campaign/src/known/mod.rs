@@ -2,9 +2,9 @@
 
 mod accept;
 
-use crate::{Signature, files, results::Tool, verdict::Fail};
+use crate::{Case, Signature, files, ledger::CaseId, results::Tool, verdict::Fail};
 use anyhow::{Context, Result, ensure};
-use nvconform_ops::Kernel;
+use nvconform_ops::{Data, Kernel};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::Path};
 
@@ -26,6 +26,11 @@ pub struct Entry {
     pub toolchains: Vec<String>,
     /// Its minimal kernel, which every run tries again.
     pub kernel: Option<Kernel>,
+    /// The hashes of its cases, where they are text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cases: Vec<CaseId>,
+    /// The data on which the kernel fails, if it needs any.
+    pub data: Option<Data>,
 }
 
 impl Entry {
@@ -36,6 +41,16 @@ impl Entry {
             op: self.op.clone(),
             rule: self.rule.clone(),
             dimensions: self.dimensions.clone(),
+        }
+    }
+
+    /// Whether this is the case that was accepted, and not one that was edited from it.
+    pub fn owns(&self, case: &Case) -> bool {
+        match case {
+            Case::Generated { kernel, data } => {
+                self.kernel == Some(*kernel) && (self.data.is_none() || self.data == *data)
+            }
+            _ => self.cases.contains(&CaseId::of(case)),
         }
     }
 

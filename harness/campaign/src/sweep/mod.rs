@@ -9,6 +9,8 @@ mod targets;
 
 use crate::{
     Bench, Campaign, Kind, Lab, RunOptions, Shard, UserFile, Verdict,
+    ledger::CaseId,
+    results::Reach,
     tally::Place,
     text::{Expectation, TextCase, TextJudged, aligned_instructions},
 };
@@ -33,7 +35,7 @@ struct Item {
 }
 
 struct Sweep<'a> {
-    campaign: &'a mut Campaign,
+    campaign: &'a Campaign,
     bench: Bench<'a>,
     targets: Targets<'a>,
     definitions: Vec<Definition>,
@@ -42,7 +44,7 @@ struct Sweep<'a> {
 }
 
 impl Campaign {
-    pub fn sweep(&mut self, lab: &Lab, options: &RunOptions, examples: &[UserFile]) -> Result<()> {
+    pub fn sweep(&self, lab: &Lab, options: &RunOptions, examples: &[UserFile]) -> Result<()> {
         self.use_lab(lab);
         self.use_options(options);
         let asked =
@@ -60,8 +62,14 @@ impl Campaign {
                 Sweep { campaign: self, bench, targets, definitions, items: Vec::new(), failures: Failures::default() };
             let swept = sweep.run(examples);
             sweep.report_failures().and(swept)?;
-            self.save(false)?;
         }
+        for start in options.queries.iter().filter(|_| options.shard.is_none()) {
+            let is_reached = |entry: &Reach| entry.name.starts_with(start) && entry.unreached.is_none();
+            if !self.tally().coverage.values().flatten().any(is_reached) {
+                self.leave_unjudged(format!("No valid form of `{start}` reached ptxas."));
+            }
+        }
+        self.require_judged(lab, options);
         Ok(())
     }
 }
@@ -150,12 +158,16 @@ impl Sweep<'_> {
             let (toolchain, form) = (&self.bench.toolchain.name, &stem(&case.op));
             let place = Place { toolchain, family: family(&case.op), form, target: case.target };
             self.campaign.record_text(place, &judged.verdict, judged.fresh);
+            self.campaign.enter(toolchain, case.entry(), &judged.verdict);
+            self.hold(case, &judged.verdict);
         }
         Ok(cases.into_iter().map(|(case, _)| case).zip(judged).collect())
     }
 
     fn judge_and_keep(&mut self, cases: Vec<(TextCase, bool)>) -> Result<()> {
-        self.judge(cases)?.into_iter().for_each(|(case, judged)| self.failures.keep(case, judged));
+        self.judge(cases)?
+            .into_iter()
+            .for_each(|(case, judged)| self.failures.keep(CaseId::of_text(&case), case, judged));
         Ok(())
     }
 
@@ -181,10 +193,11 @@ impl Sweep<'_> {
             }
         }
         for (i, mut case, mut judged) in failed {
+            let as_judged = CaseId::of_text(&case);
             if let (Some(_), Verdict::Fail(fail)) = (&self.items[i].ptx, &mut judged.verdict) {
                 (case.expect, fail.symptom.rule) = (Expectation::OtherTarget, crate::text::OTHER_TARGET.into());
             }
-            self.failures.keep(case, judged);
+            self.failures.keep(as_judged, case, judged);
         }
         Ok(())
     }

@@ -2,7 +2,9 @@
 
 use super::{Item, Sweep, family, form::stem, suspects};
 use crate::{
-    Case, Kind, Signature, Verdict, legality,
+    Case, Kind, Signature, Verdict,
+    ledger::{CaseId, Witness},
+    legality,
     results::{Evidence, Finding, Reach},
     text::{Expectation, TextCase, TextJudged, op_on},
     verdict::Fail,
@@ -22,25 +24,31 @@ struct Alike {
     shortest: TextCase,
     /// What the tool said of that one.
     message: String,
+    /// That case as it was judged, before the sweep learnt what to expect of it.
+    witness: CaseId,
 }
 
 #[derive(Default)]
 pub struct Failures(BTreeMap<Signature, Alike>);
 
 impl Failures {
-    pub fn keep(&mut self, case: TextCase, judged: TextJudged) {
+    pub fn keep(&mut self, witness: CaseId, case: TextCase, judged: TextJudged) {
         if let Some(Fail { symptom, message, .. }) = judged.verdict.failure() {
-            self.add(symptom.kind, symptom.stage, symptom.rule.clone(), case, message);
+            self.add(symptom.kind, symptom.stage, symptom.rule.clone(), (witness, case), message);
         }
     }
 
-    fn add(&mut self, kind: Kind, stage: Stage, rule: String, case: TextCase, message: &str) {
+    fn add(&mut self, kind: Kind, stage: Stage, rule: String, (witness, case): (CaseId, TextCase), message: &str) {
         let signature = Signature { kind, stage, op: stem(&case.op), rule, dimensions: String::new() };
-        let alike =
-            self.0.entry(signature).or_insert(Alike { count: 0, shortest: case.clone(), message: message.into() });
+        let alike = self.0.entry(signature).or_insert(Alike {
+            count: 0,
+            shortest: case.clone(),
+            message: message.into(),
+            witness,
+        });
         alike.count += 1;
         if case.body.len() < alike.shortest.body.len() {
-            (alike.shortest, alike.message) = (case, message.into());
+            (alike.shortest, alike.message, alike.witness) = (case, message.into(), witness);
         }
     }
 }
@@ -63,6 +71,18 @@ fn owner(signature: &Signature, case: &TextCase, judged: &TextJudged) -> String 
 }
 
 impl Sweep<'_> {
+    /// Shows a failure as a suspect until the sweep reports it, in case it is killed before that.
+    pub(super) fn hold(&self, case: &TextCase, verdict: &Verdict) {
+        let Some(fail @ Fail { symptom, .. }) = verdict.failure() else { return };
+        let (op, rule, dimensions) = (stem(&case.op), symptom.rule.clone(), String::new());
+        let signature = Signature { kind: symptom.kind, stage: symptom.stage, op, rule, dimensions };
+        self.campaign.tally().hold(signature.id(), || {
+            let finding =
+                Finding::new(signature, &self.bench.toolchain.name, Case::Text(case.clone()), Evidence::of(fail));
+            Finding { count: 1, ..finding }
+        });
+    }
+
     pub(super) fn report_reach(&mut self) {
         static EXECUTED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
             let planned = Query::everything().into_iter().flat_map(|query| query.plan(0));
@@ -81,12 +101,17 @@ impl Sweep<'_> {
                 other => other.and_then(Verdict::reason).or(definition.obstacle.as_deref()).unwrap_or_default().into(),
             };
             let what = if definition.is_intrinsic() { "intrinsics" } else { "ops" };
-            let list = self.campaign.tally.coverage.entry((self.bench.toolchain.name.clone(), what.into()));
-            list.or_default().insert(Reach {
+            let reach = Reach {
                 name: definition.name.clone(),
                 executed: EXECUTED.contains(definition.name.as_str()),
                 unreached: (!items.iter().any(reached)).then(reason),
-            });
+            };
+            self.campaign
+                .tally()
+                .coverage
+                .entry((self.bench.toolchain.name.clone(), what.into()))
+                .or_default()
+                .insert(reach);
         }
     }
 
@@ -98,7 +123,7 @@ impl Sweep<'_> {
             for (i, rule) in suspects::find(definition, &compiled) {
                 let Item { form, rung, .. } = compiled[i].0;
                 let case = form.case(definition, self.targets.ladder[*rung], Expectation::Nothing);
-                found.add(Kind::WrongCode, Stage::Llc, rule, case, "");
+                found.add(Kind::WrongCode, Stage::Llc, rule, (CaseId::of_text(&case), case), "");
             }
         }
         self.report(found, true)
@@ -106,7 +131,9 @@ impl Sweep<'_> {
 
     pub(super) fn report_failures(&mut self) -> Result<()> {
         let failures = std::mem::take(&mut self.failures);
-        self.report(failures, false)
+        let reported = self.report(failures, false);
+        self.campaign.tally().release_held();
+        reported
     }
 
     fn report(&mut self, failures: Failures, heuristic: bool) -> Result<()> {
@@ -121,15 +148,18 @@ impl Sweep<'_> {
             Ok((bench.describe_text(signature, case, &judged)?, suspect))
         };
         let (described, mut outcome): (Vec<Result<_>>, _) = (failures.0.par_iter().map(describe).collect(), Ok(()));
-        for ((signature, Alike { count, shortest, message }), described) in failures.0.into_iter().zip(described) {
+        for ((signature, Alike { count, shortest, message, witness }), described) in
+            failures.0.into_iter().zip(described)
+        {
             let form = (family(&shortest.op).into(), stem(&shortest.op), shortest.target.to_string());
             let (mut finding, suspect) = described.unwrap_or_else(|error| {
                 outcome = Err(error);
                 let message = format!("{message}\n(the sweep ended before it was tried alone)");
                 let evidence = Evidence { message, ..Evidence::default() };
-                (Finding::new(signature, &bench.toolchain.name, Case::Text(shortest), evidence), true)
+                (Finding::new(signature, &bench.toolchain.name, Case::Text(shortest), evidence).provisional(), true)
             });
             (finding.count, finding.evidence.form) = (count, Some(form));
+            finding.evidence.witness = Some(Witness { case: witness, sampling: None });
             self.campaign.add_as(finding, suspect);
         }
         outcome

@@ -9,7 +9,10 @@ mod syntax;
 pub use syntax::{chunks, items, op_on};
 
 use crate::{
-    Bench, Campaign, Case, Kind, Signature, Verdict, legality,
+    Bench, Campaign, Case, Kind, Signature, Verdict,
+    campaign::Entry,
+    ledger::CaseId,
+    legality,
     results::{Evidence, Finding},
     tally::Place,
 };
@@ -40,6 +43,13 @@ named! {
     }
 }
 
+impl Expectation {
+    /// Whether it says that a stage should refuse the function.
+    pub fn allows_refusal(self) -> bool {
+        matches!(self, Expectation::Refusal | Expectation::OtherTarget)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TextCase {
@@ -62,6 +72,10 @@ pub struct TextCase {
 }
 
 impl TextCase {
+    pub(crate) fn entry(&self) -> Entry<'_> {
+        Entry { case: CaseId::of_text(self), sampling: 0, label: &self.op, refusable: self.expect.allows_refusal() }
+    }
+
     pub fn unit(&self) -> Unit {
         // A function with the generated name, and nothing beside it, can share a batch.
         let generated = ["llvm.func ptx_kernelcc @kernel(", "define ptx_kernel void @kernel("]
@@ -132,9 +146,7 @@ fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&F
         (How::InvalidIr, _) => {
             Verdict::fail(Kind::VerifierHole, verifier, "operands that translate to invalid IR", stage, message)
         }
-        (_, Stage::Lower | Stage::Translate) if expect != Expectation::Refusal => {
-            Verdict::Unsupported(format!("{stage} declines: {}", legality::gist(message)))
-        }
+        (_, Stage::Lower | Stage::Translate) if expect != Expectation::Refusal => Verdict::declined(stage, message),
         (_, Stage::Ptxas) if expect == Expectation::AnyConstant && message.contains("value '") => {
             Verdict::Refused(stage, message.clone())
         }
@@ -160,7 +172,7 @@ impl Bench<'_> {
     pub(crate) fn judge_units(&self, units: Vec<(Expectation, Unit)>) -> Result<Vec<TextJudged>> {
         let mut judged = self.judge_once(&units)?;
         // Some ops exist only as inline PTX, which the direct translation declines.
-        let declined = |judged: &TextJudged| matches!(&judged.verdict, Verdict::Unsupported(reason) if reason.starts_with("translate"));
+        let declined = |judged: &TextJudged| matches!(judged.verdict, Verdict::Declined(Stage::Translate, _));
         self.retry(
             &units,
             &mut judged,
@@ -278,8 +290,8 @@ impl Bench<'_> {
 
 impl Campaign {
     /// `fresh` says whether a compiler was given it.
-    pub(crate) fn record_text(&mut self, place: Place, verdict: &Verdict, fresh: bool) {
-        self.tally.totals.kernels += u64::from(fresh);
-        self.tally.record(place, verdict, || place.form.into());
+    pub(crate) fn record_text(&self, place: Place, verdict: &Verdict, fresh: bool) {
+        self.tally().totals.kernels += u64::from(fresh);
+        self.tally().record(place, verdict, || place.form.into());
     }
 }

@@ -45,7 +45,8 @@ impl Desk {
 
     /// The words are split at spaces.
     pub fn run(&self, words: &str) -> Result<Cost> {
-        let words = format!("{words} --gpu off --seed {}", self.seed);
+        let words =
+            if words.starts_with("run") { format!("{words} --gpu off --seed {}", self.seed) } else { words.into() };
         let command = duct::cmd(env!("CARGO_BIN_EXE_nvconform"), words.split_whitespace()).dir(self.folder.path());
         let command = command.env("NVCONFORM_HOME", self.path("home")).stdout_null().stderr_capture().unchecked();
         let (before, start, mut memory) = (cpu_seconds(libc::RUSAGE_CHILDREN), Instant::now(), Vec::new());

@@ -27,7 +27,9 @@ pub fn measure(setting: &Setting) -> Result<()> {
                     _ => ("case.toml".into(), case.to_toml()),
                 };
                 fs::write(desk.path(&file), text)?;
-                let words = format!("{command} {file} --toolchain {name} --target {} --jobs 1", judged.kernel.target());
+                let target =
+                    if command == "check" { format!("--target {}", judged.kernel.target()) } else { String::new() };
+                let words = format!("{command} {file} --toolchain {name} {target} --jobs 1");
                 costs.push((desk.run(&words)?, desk.run(&words)?));
             }
             let milliseconds = |of: fn(&(Cost, Cost)) -> f64| 1000.0 * median(costs.iter().map(of).collect());

@@ -2,8 +2,7 @@
 
 use crate::{Setting, command::Desk};
 use anyhow::{Context, Result};
-use nvconform_toolchain::Limits;
-use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt};
+use std::{fs, io::Write, os::unix::fs::symlink};
 
 /// About a tenth of the default run, and all of it.
 const QUERIES: [&str; 2] = ["tma.bulk", ""];
@@ -39,30 +38,23 @@ pub fn cores(setting: &Setting) -> Result<()> {
     })
 }
 
-/// The wheel has no llc of its own, so this is `llvm-21`, each tool behind a script that notes its runs.
+/// The wheel has no llc of its own, so this is `llvm-21`, with a copy of its llc that grows by a byte.
 pub fn after_llc_changed(setting: &Setting) -> Result<()> {
-    let (tools, lab) = (setting.home.install("llvm-21")?, setting.lab(Limits::default())?);
+    let tools = setting.home.install("llvm-21")?;
     for query in QUERIES {
         let desk = Desk::new(setting)?;
-        fs::create_dir(desk.path("tools"))?;
-        let script = |name: &str, remark: &str| -> Result<()> {
-            let real = if name == "ptxas" { lab.ptxas.path().into() } else { tools.join(name) };
-            let (path, log) = (desk.path("tools").join(name), desk.path("log"));
-            // The name is in capitals, or the script would count as one that runs that program.
-            let note = format!("echo {} >> '{}'", name.to_uppercase(), log.display());
-            fs::write(&path, format!("#!/bin/sh\n# {remark}\n{note}\nexec '{}' \"$@\"\n", real.display()))?;
-            Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o755))?)
-        };
-        ["mlir-opt", "mlir-translate", "opt", "llc", "ptxas"].iter().try_for_each(|name| script(name, "old"))?;
+        fs::create_dir_all(desk.path("tools/bin"))?;
+        for name in ["bin/mlir-opt", "bin/mlir-translate", "bin/opt", "lib"] {
+            symlink(tools.join("..").join(name), desk.path("tools").join(name))?;
+        }
+        fs::copy(tools.join("llc"), desk.path("tools/bin/llc"))?;
+        let mut entries = 0;
         for when in ["cold", "after llc changed"] {
-            fs::write(desk.path("log"), "")?;
-            let cost = desk.run(&format!("run {query} --toolchain ./tools --ptxas tools/ptxas"))?;
-            let mut runs = BTreeMap::<_, usize>::new();
-            fs::read_to_string(desk.path("log"))?
-                .lines()
-                .for_each(|tool| *runs.entry(tool.to_lowercase()).or_default() += 1);
-            println!("run {query} on llvm-21, {when}: {:.1} s, processes {runs:?}", cost.seconds);
-            script("llc", "new")?;
+            let cost = desk.run(&format!("run {query} --toolchain ./tools"))?;
+            // Each process leaves one entry in the cache.
+            let before = std::mem::replace(&mut entries, fs::read_dir(desk.path("home/results"))?.count());
+            println!("run {query} on llvm-21, {when}: {:.1} s, {} processes", cost.seconds, entries - before);
+            fs::File::options().append(true).open(desk.path("tools/bin/llc"))?.write_all(&[0])?;
         }
     }
     Ok(())

@@ -74,7 +74,7 @@ fn ir_is_judged_for_each_function_and_run_line() {
     desk.write("test.ll", format!("\u{FEFF}{}", IR.replace('\n', "\r\n")));
     assert_eq!(desk.run("check test.ll --toolchain llvm-21 --out out").stdout, ran.stdout);
     desk.run("check test.ll --target sm_90a --toolchain llvm-21").exits(0).says("3 of 3 judged");
-    desk.run("check test.ll").exits(0).says("6 of 6 judged");
+    desk.run("check test.ll").exits(3).says("6 of 6 judged").says("commit, like 1 more, is refused");
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn ptx_goes_to_ptxas() {
     desk.write("test.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.entry a() { ret; }\n.entry b()\n{\ncp.async.bulk.commit_group;\nret;\n}\n");
     desk.run("check test.ptx").exits(0).says("b (sm_90, PTX 8.0): pass");
     desk.run("check test.ptx --target sm_80")
-        .exits(0)
+        .exits(3)
         .says("a (sm_80, PTX 8.0): pass")
         .says("b (sm_80, PTX 8.0): refused by ptxas");
 }

@@ -3,7 +3,6 @@
 use crate::common::*;
 use nvconform_campaign::Known;
 
-const MIN_TO_MAX: &str = r"s/\.min\./.max./";
 const REDUCE: &str =
     "tma.reduce:op=add,op=min,op=xor,mode=tile,flaw=none,short=no,target=auto,ptx=auto --toolchain tools";
 
@@ -36,7 +35,7 @@ fn one_cause_is_one_finding_and_two_stay_two() {
         "iree-opt",
         &format!("real \"$@\" || exit\n[ ! -f module_e_v.ptx ] || sed -i -E '{MIN_TO_MAX}' module_e_v.ptx"),
     );
-    desk.run("minimize tma.reduce:op=min,mode=im2col,rank=5,hint=yes,route=legacy,opt=O2,operands=computed,around=loop,target=sm_120a --toolchain wheel --seed 9 --out b").exits(1);
+    desk.run("minimize tma.reduce:op=min,mode=im2col,rank=5,hint=yes,route=legacy,opt=O2,operands=computed,around=loop,target=sm_120a --toolchain wheel --out b").exits(1);
     assert_eq!(desk.results("b").findings[0].id, wrong_min.id);
 }
 
@@ -117,6 +116,9 @@ fn the_corpus_replays_as_its_list_says() {
                 assert!(suspect, "{id} has no case");
                 continue;
             }
+            let case =
+                nvconform_campaign::CaseFile::read(&corpus().join(format!("regressions/{id}.toml"))).unwrap().case;
+            assert!(entry.owns(&case), "the entry of {id} does not know its case");
             let listed = entry.toolchains.iter().any(|listed| listed == release);
             assert!(
                 !listed || results.findings.iter().any(|finding| finding.id == *id),
@@ -154,6 +156,7 @@ fn bisecting_cannot_judge_what_only_a_gpu_shows() {
     let desk = Desk::new();
     let finding = "[finding]\nkind = 'hardware-mismatch'\nstage = 'ptxas'\nop = 'op'\nrule = 'rule'\ndimensions = ''";
     desk.write("case.toml", format!("format = 1\nkernel = 'tma.store:rank=1'\n{finding}\n"));
-    desk.run("replay case.toml").exits(0);
+    desk.run("replay case.toml").exits(3).says("needs a GPU");
+    desk.run("replay .").exits(0).says("not-run");
     desk.run("replay case.toml --bisect").exits(125);
 }

@@ -1,12 +1,17 @@
 //! The binary, as its users run it.
 
 mod batches;
+mod cache;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod findings;
+mod fixed;
 mod fuzz;
+mod judged;
+mod released;
 mod report;
 mod run;
+mod storage;
 mod sweep;
 mod tools;

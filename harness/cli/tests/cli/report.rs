@@ -15,7 +15,7 @@ fn every_reproducer_sees_its_failure_with_the_bare_tools() {
             let with_tools = |own: std::path::PathBuf| {
                 let script = duct::cmd!("sh", desk.path(&format!("{folder}/run.sh"))).env("TOOLS", own);
                 capture(
-                    script.env("PTXAS", tools("ptxas").join("ptxas")).env("LLVM_AS", tools("llvm-21").join("llvm-as")),
+                    script.env("PTXAS", tools("ptxas").join("ptxas")).env("LLVM_AS", tools("llvm-as").join("llvm-as")),
                 )
             };
             let ran = with_tools(tools(release));

@@ -1,36 +1,7 @@
 //! Finding, installing, caching and surviving tools.
 
 use crate::common::*;
-use std::{fs, time::Duration};
-
-const ONE: &str = "tma.reduce:op=add,mode=tile,rank=1,hint=no,route=mlir,opt=O2,flaw=none,short=no,operands=loaded,pointers=loaded,around=plain,target=auto,ptx=auto";
-
-fn wait_until(what: &str, done: impl Fn() -> bool) {
-    assert!(
-        (0..2400).any(|_| done() || {
-            std::thread::sleep(Duration::from_millis(50));
-            false
-        }),
-        "{what} never happened"
-    );
-}
-
-fn assert_gone(pids: &str) {
-    assert!(!pids.is_empty());
-    // A zombie has ended, though nothing may have reaped it yet.
-    let gone = |pid: &str| fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
-    wait_until("the end of every child", || pids.lines().all(gone));
-}
-
-/// A home with these real toolchains, and an empty cache.
-fn own_home(desk: &Desk, names: &[&str]) -> std::path::PathBuf {
-    let real = tools("llvm-21").join("../..");
-    fs::create_dir_all(desk.path("home/toolchains")).unwrap();
-    names
-        .iter()
-        .for_each(|name| std::os::unix::fs::symlink(real.join(name), desk.path("home/toolchains").join(name)).unwrap());
-    desk.path("home")
-}
+use std::fs;
 
 #[test]
 fn a_folder_without_tools_is_refused() {
@@ -99,77 +70,13 @@ fn ctrl_c_ends_the_children_and_keeps_the_results() {
     let command = desk.command(&format!("run {ONE} --toolchain llvm-21 --toolchain slow --timeout 500s --out out"));
     let child = command.stdout_null().stderr_capture().unchecked().start().unwrap();
     wait_until("the hang", || fs::read_to_string(desk.path("pids")).is_ok_and(|pids| pids.ends_with('\n')));
-    // SAFETY: `kill` takes no pointers, and the process is our child.
-    unsafe { libc::kill(child.pids()[0] as libc::pid_t, libc::SIGINT) };
+    send_signal(&child, libc::SIGINT);
     let output = child.wait().unwrap();
     assert_eq!(output.status.code(), Some(130));
     assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));
     assert_gone(&desk.read("pids"));
     let results = desk.results("out");
     assert_eq!((results.totals.passed, results.totals.not_run, results.scope.complete), (1, 1, false));
-}
-
-#[test]
-fn only_what_depends_on_a_changed_tool_runs_again() {
-    let desk = Desk::new();
-    let home = own_home(&desk, &["ptxas"]);
-    let logging = |tool: &str| format!("echo {} >> {}\nreal \"$@\"", tool.to_uppercase(), desk.path("log").display());
-    ["mlir-opt", "mlir-translate", "opt", "llc"].into_iter().for_each(|tool| desk.wrap("tools", tool, &logging(tool)));
-    let run = |extra: &str, status| {
-        desk.write("log", "");
-        capture(desk.command(&format!("run {ONE} --toolchain tools --out out {extra}")).env("NVCONFORM_HOME", &home))
-            .exits(status);
-        (
-            desk.results("out").totals.kernels,
-            desk.read("log")
-                .lines()
-                .map(String::from)
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    };
-    let all = (1, "LLC MLIR-OPT MLIR-TRANSLATE OPT".to_string());
-    assert_eq!(run("", 0), all);
-    assert_eq!(run("", 0), (0, String::new()));
-    assert_eq!(run("--no-cache", 0), all);
-    desk.wrap("tools", "llc", &format!("# rebuilt\n{}", logging("llc")));
-    assert_eq!(run("", 0), (1, "LLC".into()));
-
-    // The program that a wrapper runs is part of it.
-    let inner = desk.script("inner", &tools("llvm-21").join("llc"), "real \"$@\"");
-    desk.script("tools/llc", &inner, "real \"$@\"");
-    run("", 0);
-    desk.script("inner", &tools("llvm-21").join("llc"), &on_output("s/add.tile/min.tile/"));
-    run("", 1);
-}
-
-#[test]
-fn a_rebuilt_shared_library_gets_no_stale_answer() {
-    let desk = Desk::new();
-    desk.wrap("tools", "llc", "");
-    let build = |tool: std::path::PathBuf| {
-        desk.write("library.cpp", format!("extern \"C\" const char *tool() {{ return \"{}\"; }}", tool.display()));
-        duct::cmd!("c++", "-shared", "-fPIC", "library.cpp", "-o", "libtool.so").dir(desk.path("")).run().unwrap();
-    };
-    build(tools("llvm-21").join("llc"));
-    desk.write("main.cpp", "#include <unistd.h>\nextern \"C\" const char *tool();\nint main(int, char **argv) { return execv(tool(), argv); }");
-    duct::cmd!(
-        "c++",
-        "main.cpp",
-        "-L.",
-        "-ltool",
-        format!("-Wl,-rpath,{}", desk.path("").display()),
-        "-o",
-        "tools/llc"
-    )
-    .dir(desk.path(""))
-    .run()
-    .unwrap();
-    desk.run(&format!("run {ONE} --toolchain tools")).exits(0);
-    build(desk.script("faulty", &tools("llvm-21").join("llc"), &on_output("s/add.tile/min.tile/")));
-    desk.run(&format!("run {ONE} --toolchain tools")).exits(1);
 }
 
 #[test]
@@ -182,15 +89,63 @@ fn a_toolchain_without_mlir_runs_the_ir_routes() {
 }
 
 #[test]
-fn without_llvm_as_the_wheel_leaves_ir_routes_not_run() {
-    let desk = Desk::new();
-    let command = desk.command(&format!("run tma.store:rank=1,hint=no,predicate=loaded,opt=O0,{PLAIN} --out out"));
-    // The translator is still blamed, under the same id.
-    capture(command.env("NVCONFORM_HOME", own_home(&desk, &["ptxas", "llvm-24"])))
-        .exits(0)
-        .says("toolchain install llvm-21")
-        .says("Known findings (1)");
+fn the_wheel_gets_its_llvm_as_whatever_pip_is_set_to() {
+    let (desk, words) =
+        (Desk::new(), format!("run tma.store:rank=1,hint=no,predicate=loaded,opt=O0,{PLAIN} --out out"));
+    let command = desk.command(&words).env("NVCONFORM_HOME", own_home(&desk, &["ptxas", "llvm-24"]));
+    // Without an index the install fails. The translator is still blamed, under the same id.
+    let offline = command.env("PIP_NO_INDEX", "1");
+    capture(offline).exits(3).says("toolchain install llvm-as").says("Known findings (1)");
     assert_eq!(desk.results("out").totals.not_run, 2);
+
+    let settings =
+        [("PIP_USER", "1"), ("PIP_REQUIRE_VIRTUALENV", "1"), ("PIP_PREFIX", "elsewhere"), ("PIP_ROOT", "other")];
+    capture(settings.iter().fold(command, |command, (name, value)| command.env(name, value))).exits(0);
+    assert_eq!(desk.results("out").totals.not_run, 0);
+    assert!(!desk.path("home/toolchains/llvm-21").exists());
+}
+
+#[test]
+fn a_ptxas_that_does_not_assemble_is_broken() {
+    let (desk, real) = (Desk::new(), tools("ptxas").join("ptxas"));
+    desk.run(&format!("run {ONE} --ptxas /bin/true")).exits(2).says("is broken").says("writes no cubin");
+    desk.script("lazy", &real, "! grep -qs reduce input.ptx || exit 0\nreal \"$@\"");
+    desk.run(&format!("run {ONE} --ptxas ./lazy")).exits(2).says("writes no cubin");
+    desk.script("eager", &real, "printf '\\177ELF' > output.cubin");
+    desk.run(&format!("run {ONE} --ptxas ./eager")).exits(2).says("accepts an instruction that does not exist");
+    desk.run(&format!("run {ONE} --ptxas 13.0.88 --out out")).exits(0);
+    assert_eq!(desk.results("out").scope.ptxas, "13.0.88");
+}
+
+#[test]
+fn a_tool_without_room_or_time_is_no_finding() {
+    let desk = Desk::new();
+    let on_reduce =
+        |body: &str| desk.wrap("tools", "llc", &format!("! grep -qs reduce input.ll || {{ {body}; }}\nreal \"$@\""));
+    let run = |options: &str| desk.command(&format!("run {ONE} --toolchain tools {options}"));
+    on_reduce("echo 'LLVM ERROR: IO failure on output stream: No space left on device' >&2; kill -ABRT $$");
+    capture(run("")).exits(2).says("set TMPDIR");
+    // The trial write fails, as under a quota, and the tool dies without a word.
+    on_reduce("ln -s /dev/full .trial; kill -SEGV $$");
+    capture(run("")).exits(2).says("No space left");
+    capture(run("").env("TMPDIR", desk.path("absent"))).exits(2).says("set TMPDIR");
+
+    // Someone else's signal costs a second try.
+    on_reduce(&format!("! mkdir {} 2> said || kill -KILL $$", desk.path("killed").display()));
+    capture(run("")).exits(0);
+    desk.wrap("tools", "llc", "sleep 1\n! grep -qs reduce input.ll || sleep 600\nreal \"$@\"");
+    capture(run("--timeout 3s")).exits(2).says("--timeout is too short");
+    capture(run("--timeout 0s")).exits(2).says("above zero");
+}
+
+#[test]
+fn a_name_that_is_also_a_folder_of_tools_is_refused() {
+    let desk = Desk::new();
+    desk.write("llvm-21/notes.txt", "no tools are here");
+    desk.run(&format!("run {ONE} --toolchain llvm-21")).exits(0);
+    desk.wrap("llvm-21", "llc", &on_output("s/add.tile/min.tile/"));
+    desk.run(&format!("run {ONE} --toolchain llvm-21")).exits(2).says("./llvm-21");
+    desk.run(&format!("run {ONE} --toolchain ./llvm-21")).exits(1);
 }
 
 #[test]

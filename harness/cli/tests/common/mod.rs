@@ -9,6 +9,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::LazyLock,
+    time::Duration,
 };
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_nvconform");
@@ -16,17 +17,23 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_nvconform");
 /// The common dimensions at their plainest, which leaves a family its forms and routes.
 pub const PLAIN: &str = "flaw=none,short=no,operands=loaded,pointers=loaded,around=plain,target=auto,ptx=auto";
 
+/// One kernel, which passes through every tool.
+pub const ONE: &str = "tma.reduce:op=add,mode=tile,rank=1,hint=no,route=mlir,opt=O2,flaw=none,short=no,operands=loaded,pointers=loaded,around=plain,target=auto,ptx=auto";
+
+/// A fault for `sed` to plant in PTX.
+pub const MIN_TO_MAX: &str = r"s/\.min\./.max./";
+
 pub fn home() -> &'static Home {
     static HOME: LazyLock<Home> = LazyLock::new(|| {
         let home = Home::from_environment().unwrap();
-        ["llvm-24", "llvm-21", "ptxas"].into_iter().for_each(|name| _ = home.install(name).unwrap());
+        ["llvm-24", "llvm-as", "llvm-21", "ptxas"].into_iter().for_each(|name| _ = home.install(name).unwrap());
         home
     });
     &HOME
 }
 
 pub fn tools(name: &str) -> PathBuf {
-    home().tools(name).unwrap()
+    home().install(name).unwrap()
 }
 
 pub fn corpus() -> PathBuf {
@@ -92,7 +99,7 @@ impl Desk {
 
     /// The words are split at spaces. No test depends on whether the machine has a GPU.
     pub fn command(&self, words: &str) -> duct::Expression {
-        let gpu = if words.contains("--gpu") || words.starts_with("execute") { "" } else { "--gpu off" };
+        let gpu = if words.contains("--gpu") || !words.starts_with("run") { "" } else { "--gpu off" };
         let command = duct::cmd(BINARY, words.split_whitespace().chain(gpu.split_whitespace())).dir(self.0.path());
         let command = command.env("CUDA_VISIBLE_DEVICES", "").env("RUST_BACKTRACE", "0");
         ["NVCONFORM_TOOLCHAIN", "NVCONFORM_PTXAS", "NVCONFORM_KNOWN"]
@@ -133,4 +140,36 @@ impl Desk {
 /// A wrapper's body that edits what the tool prints.
 pub fn on_output(sed: &str) -> String {
     format!("real \"$@\" > printed || exit\nsed -E '{sed}' printed")
+}
+
+pub fn wait_until(what: &str, done: impl Fn() -> bool) {
+    assert!(
+        (0..2400).any(|_| done() || {
+            std::thread::sleep(Duration::from_millis(50));
+            false
+        }),
+        "{what} never happened"
+    );
+}
+
+pub fn assert_gone(pids: &str) {
+    assert!(!pids.is_empty());
+    // A zombie has ended, though nothing may have reaped it yet.
+    let gone = |pid: &str| fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    wait_until("the end of every child", || pids.lines().all(gone));
+}
+
+/// A home with these real toolchains, and an empty cache.
+pub fn own_home(desk: &Desk, names: &[&str]) -> PathBuf {
+    let real = tools("llvm-21").join("../..");
+    fs::create_dir_all(desk.path("home/toolchains")).unwrap();
+    names
+        .iter()
+        .for_each(|name| std::os::unix::fs::symlink(real.join(name), desk.path("home/toolchains").join(name)).unwrap());
+    desk.path("home")
+}
+
+pub fn send_signal(child: &duct::Handle, signal: libc::c_int) {
+    // SAFETY: `kill` takes no pointers, and the process is our child.
+    unsafe { libc::kill(child.pids()[0] as libc::pid_t, signal) };
 }

@@ -130,7 +130,9 @@ impl Machine {
     fn replace(&mut self, threads: Threads, field: MapField, values: &[u64]) -> Result<(), Fault> {
         let ordinal = if field.has_ordinal() { values[1] as usize } else { 0 };
         Fault::undefined_if(ordinal >= 5 - usize::from(field == MapField::Stride), "a tensor map has no such ordinal")?;
-        self.assumed.insert(Assumption::ReplaceComplete);
+        if self.reading.takes_rival(Assumption::ReplaceComplete) {
+            return Ok(());
+        }
         self.map_bytes(threads, values[0], false)?;
         field.replace(self.map_bytes(threads, values[0], true)?, ordinal, values[values.len() - 1]);
         Ok(())

@@ -17,7 +17,7 @@ use crate::{
 use bulk::InFlight;
 use mbarrier::Mbarriers;
 use memory::{Global, Shared};
-use nvconform_isa::{Assumptions, Fault, Launch, Trap, launch::Shape};
+use nvconform_isa::{Assumption, Assumptions, Fault, Launch, Reading, Trap, launch::Shape};
 use proxy::Proxies;
 use tensor_memory::TensorMemory;
 use warp::{Status, Warp};
@@ -67,7 +67,7 @@ pub struct Machine {
     mbarriers: Mbarriers,
     in_flight: Vec<InFlight>,
     events: Events,
-    assumed: Assumptions,
+    reading: Reading,
     steps: u32,
     line: u32,
 }
@@ -94,11 +94,16 @@ fn overlap<T: Ord>(a: &std::ops::Range<T>, b: &std::ops::Range<T>) -> bool {
 }
 
 impl Machine {
+    /// From now on it follows the rival reading of this assumption, or of none.
+    pub fn follow_rival(&mut self, rival: Option<Assumption>) {
+        self.reading = Reading::with_rival(rival);
+    }
+
     /// Runs one case, starting from the memory image `initial`.
     pub fn run(&mut self, program: &Program, launch: &Launch, initial: &[u8], run: &mut Run) {
         self.global.load(launch, initial);
         run.stop = self.run_cluster(program, launch.shape, 0).err().map(|stop| (stop, self.line));
-        run.assumed = self.assumed;
+        run.assumed = self.reading.assumed;
         std::mem::swap(&mut run.memory, &mut self.global.image);
         std::mem::swap(&mut run.events, &mut self.events);
     }
@@ -149,7 +154,7 @@ impl Machine {
         self.mbarriers.reset();
         self.in_flight.clear();
         self.events.clear();
-        (self.assumed, self.steps, self.line) = Default::default();
+        (self.reading.assumed, self.steps, self.line) = Default::default();
     }
 
     fn run_warp(&mut self, program: &Program, index: usize) -> Result<(), Stop> {

@@ -72,7 +72,7 @@ impl Machine {
             }
             Action::Allocate { exclusive, .. } => {
                 let columns = values[1] as u32;
-                let start = memory.allocations.allocate(columns, exclusive, &mut self.assumed)?;
+                let start = memory.allocations.allocate(columns, exclusive, &mut self.reading)?;
                 let cells = (start * LANES) as usize..((start + columns) * LANES) as usize;
                 memory.cells.resize(memory.cells.len().max(cells.end), None);
                 memory.cells[cells].fill(None);
@@ -90,14 +90,17 @@ impl Machine {
             }
             Action::TensorStore { shape, repeat, pack } => {
                 let cell = self.locate(threads, shape, repeat, pack, true, values)?;
-                self.assumed.insert_if(pack, Assumption::TmemUnpack);
+                let kept_bits = if self.reading.takes_rival_if(pack, Assumption::TmemUnpack) { 0xFFFF_0000 } else { 0 };
                 let cells = &mut self.tensor_memory[threads.block].cells;
                 for (&register, q) in effect.data.iter().zip(0..) {
                     for (&value, t) in self.warps[threads.warp].registers[register].iter().zip(0..) {
                         let (at, value) = (cell(t, q), value as u32);
-                        cells[at] = Some(if pack { value & 0xFFFF } else { value });
                         if pack {
-                            cells[at + LANES as usize] = Some(value >> 16);
+                            for (at, half) in [(at, value & 0xFFFF), (at + LANES as usize, value >> 16)] {
+                                cells[at] = Some(cells[at].unwrap_or(0) & kept_bits | half);
+                            }
+                        } else {
+                            cells[at] = Some(value);
                         }
                     }
                 }
@@ -118,7 +121,7 @@ impl Machine {
                 if let (Some(reduction), &[result]) = (reduction, result) {
                     registers[result] = std::array::from_fn(|t| {
                         reduction
-                            .fold(data.iter().map(|&register| registers[register][t] as u32), &mut self.assumed)
+                            .fold(data.iter().map(|&register| registers[register][t] as u32), &mut self.reading)
                             .into()
                     });
                 }
@@ -143,7 +146,8 @@ impl Machine {
         let lanes = lane..lane + if shape == Shape::S32x32b { 32 } else { 16 };
         let (column, scale) = (address & 0xFFFF, 1 + u32::from(pack));
         let width = shape.columns() * repeat * scale;
-        self.assumed.insert_if(split.is_some(), Assumption::TmemSplit);
+        let doubled = self.reading.takes_rival_if(split.is_some(), Assumption::TmemSplit);
+        let split = split.map(|split| if doubled { split.saturating_mul(scale) } else { split });
         Fault::undefined_if(split.is_some_and(|split| split >= COLUMNS), "a half-split offset past the last column")?;
         Fault::undefined_if(store && split.is_some_and(|split| split < width), "the halves of a store overlap")?;
         for start in [Some(0), split].into_iter().flatten().map(|offset| column + offset) {

@@ -1,6 +1,6 @@
 //! Whole copies on plain byte vectors.
 
-use nvconform_isa::{Access, Assumptions, Direction, Fault, Mode, Reduction, Swizzle, TensorMap};
+use nvconform_isa::{Access, Direction, Fault, Mode, Reading, Reduction, Swizzle, TensorMap};
 
 /// What shared memory holds where a load has not written.
 pub const UNTOUCHED: u8 = 0xEE;
@@ -18,7 +18,7 @@ pub fn tile(direction: Direction, coordinates: &[i32]) -> Access {
 }
 
 pub fn fault(map: &TensorMap, access: &Access) -> Option<Fault> {
-    access.plan(map, &mut Assumptions::default()).err()
+    access.plan(map, &mut Reading::default()).err()
 }
 
 pub struct Loaded {
@@ -34,16 +34,16 @@ impl Loaded {
 }
 
 pub fn load(map: &TensorMap, access: &Access, global: &[u8], base: u32) -> Loaded {
-    let assumed = &mut Assumptions::default();
-    let transfer = access.plan(map, assumed).unwrap();
+    let reading = &mut Reading::default();
+    let transfer = access.plan(map, reading).unwrap();
     let mut shared = vec![UNTOUCHED; (base + transfer.footprint()) as usize];
-    transfer.load(&mut global.to_vec()[..], &mut shared, base, assumed).unwrap();
+    transfer.load(&mut global.to_vec()[..], &mut shared, base, reading).unwrap();
     Loaded { shared, counted: transfer.bytes() }
 }
 
 /// From shared address 0.
 pub fn store(map: &TensorMap, access: &Access, reduction: Option<Reduction>, shared: &[u8], global: &mut [u8]) {
-    let assumed = &mut Assumptions::default();
-    let transfer = access.plan(map, assumed).unwrap();
-    transfer.store((shared, 0), global, reduction, u16::MAX, assumed).unwrap();
+    let reading = &mut Reading::default();
+    let transfer = access.plan(map, reading).unwrap();
+    transfer.store((shared, 0), global, reduction, u16::MAX, reading).unwrap();
 }

@@ -89,7 +89,8 @@ impl Wheel {
                 bail!(Unreadable { message: failure.message, fresh: output.fresh });
             }
             let written = output.files.pop().flatten();
-            bitcode = written.with_context(|| format!("{} is broken: it writes no bitcode", tool.display()))?.into_vec();
+            bitcode =
+                written.with_context(|| format!("{} is broken: it writes no bitcode", tool.display()))?.into_vec();
         }
         let inputs = &[("input.mlir", text.as_bytes()), (BITCODE, &bitcode)];
         let outputs: Vec<_> = executables.iter().flat_map(|name| dumps(name)).collect();

@@ -51,7 +51,7 @@ impl Machine {
     fn write_out(&mut self, copy: InFlight) -> Result<(), Fault> {
         let (block, base) = copy.place();
         let shared = copy.read.as_ref().unwrap_or(&self.shared[block].bytes);
-        copy.transfer.store((shared, base), &mut self.global, copy.reduction, copy.byte_mask, &mut self.assumed)
+        copy.transfer.store((shared, base), &mut self.global, copy.reduction, copy.byte_mask, &mut self.reading)
     }
 
     pub(in crate::machine) fn finish_copies(&mut self) -> Result<(), Fault> {
@@ -76,12 +76,12 @@ impl Machine {
                     let range = shared.range(base, bytes.len())?;
                     if let Some(reduction) = reduction {
                         shared.check_written(range.clone())?;
-                        reduction.combine(transfer.element, &mut shared.bytes[range], &bytes, &mut self.assumed);
+                        reduction.combine(transfer.element, &mut shared.bytes[range], &bytes, &mut self.reading);
                     } else {
                         shared.bytes[range].copy_from_slice(&bytes);
                     }
                 }
-                None => transfer.load(&mut self.global, &mut self.shared[block].bytes, base, &mut self.assumed)?,
+                None => transfer.load(&mut self.global, &mut self.shared[block].bytes, base, &mut self.reading)?,
             }
             transfer.for_each_piece(base, |piece| self.shared[block].mark_written(piece));
             total += i64::from(transfer.bytes());

@@ -178,7 +178,7 @@ impl Machine {
         Trap::IllegalInstruction.raise_if(unsupported, "a reduction on a type that lacks it")?;
         let cramped = access.address.is_some_and(|address| !self.global.is_accessible(address, OVERRIDE_WINDOW));
         Fault::undefined_if(cramped, "128 KiB from an overriding address are not accessible")?;
-        access.plan(&map, &mut self.assumed)
+        access.plan(&map, &mut self.reading)
     }
 
     /// Checks a plain access against the copies in flight.

@@ -6,8 +6,8 @@
 use super::{Override, TensorCopy};
 use crate::{draw::Span, setup::Setup};
 use nvconform_isa::{
-    Access, Assumptions, Direction, Element, Fill, Geometry, Interleave, Mode, Named, OVERRIDE_WINDOW, Swizzle,
-    TensorMap, Transfer,
+    Access, Direction, Element, Fill, Geometry, Interleave, Mode, Named, OVERRIDE_WINDOW, Reading, Swizzle, TensorMap,
+    Transfer,
     launch::{Buffer, GUARD, Role, Slot},
     named,
 };
@@ -267,7 +267,7 @@ impl TensorCopy {
         for i in 0..self.offsets() {
             access.offsets[i] = s.operand(("offset", i), 0..=2) as u16;
         }
-        let transfer = access.plan(&map, &mut Assumptions::default());
+        let transfer = access.plan(&map, &mut Reading::default());
         let transfer =
             transfer.unwrap_or_else(|fault| panic!("the generator breaks a rule: {fault}, in {access:?} on {map:?}"));
         let shared = s.operand("shared", Span::multiples(128, 0..=896)) as u32;
