@@ -77,6 +77,11 @@ pub struct Prepared<'e> {
     decided: Assumptions,
 }
 
+/// Whether a driver that runs nothing could not have given the answer.
+fn shows_a_run((case, answer): (&Prepared, &Answer)) -> bool {
+    matches!(answer, Answer::Ended(outcome) if !is_untouched(&case.launch, outcome))
+}
+
 pub struct Comparison<'a> {
     pub session: &'a Session,
     pub campaign: &'a Campaign,
@@ -138,9 +143,7 @@ impl<'a> Comparison<'a> {
                     learnt.executor.run(self.codes[cubin], &launches.collect::<Vec<_>>())?;
                 let (answered, faulted) = (each.len(), each.last().is_some_and(Answer::is_fault));
                 // Proof that the driver runs code is taken first, so that no earlier case of the grid is doubted.
-                let mut pairs = cases[next..].iter().zip(&each);
-                let touched = |(case, answer): (&Prepared, _)| matches!(answer, &Answer::Ended(ref own) if !is_untouched(&case.launch, own));
-                learnt.has_run_code = learnt.has_run_code || pairs.any(touched);
+                learnt.has_run_code = learnt.has_run_code || cases[next..].iter().zip(&each).any(shows_a_run);
                 for (case, answer) in cases[next..].iter().zip(each) {
                     if !self.matches(&mut learnt, case, &answer, shown) {
                         let wrong = Wrong {
