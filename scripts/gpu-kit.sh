@@ -16,7 +16,7 @@ check+=,operands=loaded,pointers=loaded,around=plain,flaw=none,target=auto,ptx=a
 bundles() {
     local ptxas
     ptxas="$("$NVCONFORM" toolchain install "$2" | sed -n "s/^$2 is in //p")/ptxas"
-    "$NVCONFORM" bundle "${queries[@]}" --ptxas "$ptxas" -o "$kit/hopper-$1.bundle"
+    judge bundle "${queries[@]}" --ptxas "$ptxas" -o "$kit/hopper-$1.bundle"
     "$NVCONFORM" bundle "$check" --ptxas "$ptxas" -o "$kit/unplanted-$1.bundle"
     REAL_PTXAS=$ptxas "$NVCONFORM" bundle "$check" --ptxas scripts/faulty-ptxas.sh -o "$kit/planted-$1.bundle"
 }

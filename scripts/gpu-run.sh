@@ -24,7 +24,7 @@ execute() {
     name=$1
     shift
     [ "$(left)" -gt 0 ] || return 130
-    timeout --kill-after=15 "$(left)" "$kit/nvconform" execute "$kit/$name.bundle" --out "$work/$name" "$@" \
+    timeout --foreground --kill-after=15 "$(left)" "$kit/nvconform" execute "$kit/$name.bundle" --out "$work/$name" "$@" \
         >"$work/$name.log" 2>&1 &
     child=$!
     wait "$child"

@@ -11,6 +11,11 @@ read -r -a on_gpu <<<"${GPU_OPTIONS:---gpus=1}"
 
 # Nodes often have no network, so the tools are installed here.
 "$nvconform" toolchain install llvm-24 ptxas
+# A job that fails leaves earlier results in place, and they would then be merged as if they were its own.
+if [ -e "$out/run-1" ] || [ -e "$out/kernels.bundle" ]; then
+    echo "$out holds an earlier submission; name a new folder" >&2
+    exit 2
+fi
 mkdir -p "$out"
 # Where there are several clusters, sbatch prints `id;cluster`, and a dependency takes the id alone.
 submit() {
@@ -35,7 +40,8 @@ JOB
 )
 submit --job-name=report --dependency="afterany:$compile:$execute" <<'JOB'
 #!/bin/sh
-"$NVCONFORM" merge ./*-*/results.json --out all
+for shard in $(seq "$SHARDS"); do set -- "$@" "run-$shard" "execute-$shard"; done
+"$NVCONFORM" merge "$@" --out all
 status=$?
 # A shard that is missing or unfinished fails the job, but the others still get their report.
 [ $status -ne 2 ] || "$NVCONFORM" merge ./*-*/results.json --partial --out all

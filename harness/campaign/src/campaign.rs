@@ -20,7 +20,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-/// A command that is killed loses at most this much of what it had judged.
+/// A command that is killed loses at most this much of what it had counted.
 pub(crate) const SAVE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Hears how far a command has come.
@@ -97,10 +97,11 @@ impl Campaign {
         Some((self.out.join(recording.file_name(&self.id)), recording.entries()))
     }
 
-    /// Whether any case has been counted.
+    /// Whether it has anything worth keeping.
     pub fn has_begun(&self) -> bool {
         let tally = self.tally();
-        tally.totals != Default::default() || tally.findings().next().is_some()
+        let crate::results::Totals { passed, failed, refused, inconclusive, executions, .. } = tally.totals;
+        [passed, failed, refused, inconclusive, executions] != [0; 5] || tally.findings().next().is_some()
     }
 
     pub(crate) fn use_lab(&self, lab: &Lab) {

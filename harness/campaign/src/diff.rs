@@ -1,11 +1,16 @@
 //! Two results against each other.
 
 use crate::{
-    CaseFile,
+    CaseFile, Standing,
     ledger::{CaseGroup, CaseId, Fate, Witness},
-    results::{Finding, Results},
+    results::{Finding, Form, Results},
 };
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use nvconform_isa::Target;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    ffi::OsStr,
+    path::Path,
+};
 
 /// Findings by id, so that results of two toolchains compare too.
 #[derive(Debug, Default)]
@@ -96,6 +101,26 @@ impl<'a> Pairing<'a> {
     }
 }
 
+/// Results of the first release have no ledger. There a function that only passed on a target, and is now only refused
+/// on it, is all that can be told.
+fn regressions_by_count<'a>(pairing: &Pairing, old: &Results, new: &'a Results) -> Vec<Change<'a>> {
+    let only = |form: &Form, target: Target, standing: Standing| {
+        let mut counts = form.counts.iter().filter(|count| count.0 == target).peekable();
+        counts.peek().is_some() && counts.all(|count| count.1 == standing)
+    };
+    let checked = |form: &&Form| new.scope.queries.contains(&form.family) && new.scope.command == "check";
+    let change = |form: &'a Form| {
+        let before = old.forms.iter().filter(|old| {
+            let file = |form: &Form| Path::new(&form.family).file_name().map(OsStr::to_owned);
+            old.form == form.form && file(old) == file(form) && pairing.are_paired(&old.toolchain, &form.toolchain)
+        });
+        let refused = form.counts.iter().filter(|count| only(form, count.0, Standing::Refused));
+        let cases = refused.filter(|count| before.clone().any(|old| only(old, count.0, Standing::Pass))).count();
+        (cases > 0).then_some(Change { toolchain: &form.toolchain, label: &form.form, cases })
+    };
+    new.forms.iter().filter(checked).filter_map(change).collect()
+}
+
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Results, new: &'a Results) -> Diff<'a> {
         let pairing = Pairing::new(old, new);
@@ -103,9 +128,16 @@ impl<'a> Diff<'a> {
             (old.judged() == 0, "The older results judged no case."),
             (new.judged() == 0, "The newer results judged no case."),
             (!new.scope.complete, "The newer results are unfinished."),
+            (
+                old.ledger.is_empty() && new.totals.not_run.saturating_sub(new.totals.not_on_gpu) > old.totals.not_run,
+                "The newer results left more cases not run.",
+            ),
         ];
         let mut diff = Diff {
-            regressions: pairing.changed_to(Fate::Rejected, old, new),
+            regressions: match old.ledger.is_empty() {
+                true => regressions_by_count(&pairing, old, new),
+                false => pairing.changed_to(Fate::Rejected, old, new),
+            },
             lost: pairing.changed_to(Fate::Unjudged, old, new),
             doubts: doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect(),
             ..Diff::default()

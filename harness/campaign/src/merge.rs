@@ -14,13 +14,15 @@ use std::{
 /// Unless `partial`, a missing, repeated or unfinished shard and mixed seeds are refused.
 pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
     let parts = without_repeats(parts, partial)?;
-    let mut runs = BTreeMap::<_, Vec<&Scope>>::new();
-    for scope in parts.iter().map(|part| &part.scope) {
-        runs.entry((&scope.command, &scope.queries, &scope.targets, &scope.toolchains)).or_default().push(scope);
+    let mut runs = BTreeMap::<_, Vec<&Results>>::new();
+    for part @ Results { scope, .. } in &parts {
+        runs.entry((&scope.command, &scope.queries, &scope.targets, &scope.toolchains)).or_default().push(part);
     }
-    let mut whole = true;
-    for scopes in runs.values() {
-        let problem = problem(scopes);
+    let (mut whole, mut tally) = (true, Tally::default());
+    for shards in runs.values() {
+        let in_all = |sentence: &&String| shards.iter().all(|shard| shard.unjudged_in_shard.contains(sentence));
+        tally.unjudged.extend(shards[0].unjudged_in_shard.iter().filter(in_all).cloned());
+        let problem = problem(&shards.iter().map(|shard| &shard.scope).collect::<Vec<_>>());
         whole &= problem.is_none();
         if let Some(problem) = problem.filter(|_| !partial) {
             bail!("{problem}; --partial merges them all the same");
@@ -58,7 +60,6 @@ pub fn merge(parts: Vec<Results>, partial: bool) -> Result<Results> {
         gpu_speed: parts.iter().find_map(|part| part.scope.gpu_speed),
         runs: parts.iter().flat_map(|part| part.scope.runs.clone()).collect(),
     };
-    let mut tally = Tally::default();
     tally.scope = scope;
     parts.into_iter().for_each(|part| tally.absorb(part));
     Ok(tally.results())

@@ -39,6 +39,9 @@ pub struct Results {
     /// What was asked for by name and not judged, in sentences.
     #[serde(default)]
     pub unjudged: Vec<String>,
+    /// The same for one shard. A sentence holds for the run if all of its shards have it.
+    #[serde(default)]
+    pub unjudged_in_shard: Vec<String>,
     #[serde(default)]
     pub ledger: Vec<CaseGroup>,
 }

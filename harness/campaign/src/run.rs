@@ -9,6 +9,7 @@ use crate::{
 };
 use anyhow::{Result, bail};
 use nvconform_device::Executor;
+use nvconform_isa::Stage;
 use nvconform_ops::Kernel;
 use nvconform_toolchain::OutOfTime;
 use std::{
@@ -19,6 +20,10 @@ use std::{
 
 /// The failures of a round are minimised before the next one starts.
 const WAVES_PER_ROUND: usize = 3;
+
+/// A full wave takes many seconds. The first are smaller, so that there is soon something to save.
+const FIRST_WAVE_WEIGHT: usize = 128;
+const WAVE_GROWTH: usize = 4;
 
 /// A wave that is cut short is lost, so a short `--time` gets small ones: this much weight for each of its seconds.
 /// It does not depend on the machine, so neither do the batches and with them the cache's keys.
@@ -40,7 +45,9 @@ struct Run<'a> {
     lab: &'a Lab,
     gpu: Option<Session>,
     triage: Triage,
+    /// That of the next round, and the most that it may grow to.
     wave_weight: usize,
+    most_wave_weight: usize,
     /// When compiling ends, and when minimising does.
     deadlines: Option<(Instant, Instant)>,
     /// The planned kernels that were judged on some toolchain.
@@ -56,20 +63,22 @@ impl Campaign {
             Some((end, end.checked_add(LEAST_GRACE.max(time / 10))?))
         };
         let seconds = options.time.map_or(usize::MAX, |time| time.as_secs() as usize);
+        let most_wave_weight = seconds.saturating_mul(WAVE_WEIGHT_PER_SECOND).clamp(LEAST_WAVE_WEIGHT, WAVE_WEIGHT);
         let mut run = Run {
             campaign: self,
             lab,
             gpu: gpu.map(Session::new),
             triage: Triage::default(),
-            wave_weight: seconds.saturating_mul(WAVE_WEIGHT_PER_SECOND).clamp(LEAST_WAVE_WEIGHT, WAVE_WEIGHT),
+            wave_weight: most_wave_weight.min(FIRST_WAVE_WEIGHT),
+            most_wave_weight,
             deadlines: options.time.and_then(deadlines),
             judged: BTreeSet::new(),
         };
         let outcome = run.plan(options).and_then(|()| run.sample(options));
         lab.runner.set_deadline(None);
         outcome?;
-        for query in options.unmatched(&run.judged)?.into_iter().filter(|_| options.shard.is_none()) {
-            self.leave_unjudged(format!("No case of `{query}` was judged."));
+        for query in options.unmatched(&run.judged)? {
+            self.leave_unjudged_in_shard(format!("No case of `{query}` was judged."));
         }
         self.require_judged(lab, options);
         Ok(())
@@ -106,7 +115,9 @@ impl Run<'_> {
         let mut rest = &plan[..];
         while !rest.is_empty() {
             // A round ends between two groups, so that shards and the whole run share out the same work.
-            let end = (self.round_size()..rest.len())
+            // What is left is taken whole if it would make only a small round.
+            let least = if rest.len() < 2 * self.round_size() { rest.len() } else { self.round_size() };
+            let end = (least..rest.len())
                 .find(|&i| rest[i].kernel.reference_key() != rest[i - 1].kernel.reference_key())
                 .unwrap_or(rest.len());
             let round;
@@ -168,12 +179,16 @@ impl Run<'_> {
             let triaged = in_time(self.triage.run(campaign, bench, failures));
             judged.and(triaged)?;
         }
+        self.wave_weight = self.most_wave_weight.min(WAVE_GROWTH * self.wave_weight);
         Ok(())
     }
 
     /// Enters a planned kernel in the ledger, and sees whether it shows a known finding fixed.
     fn account_for(&self, bench: Bench, trial: &Trial, sampling: Sampling, verdict: &Verdict) {
         let (campaign, Trial { kernel, data }) = (self.campaign, trial);
+        // The GPU gets neither a stored case's data nor always all of the rest, so it shows no finding fixed.
+        let verdict =
+            if matches!(verdict, Verdict::Pass(Stage::Hardware)) { &Verdict::Pass(Stage::Emulator) } else { verdict };
         for data in std::iter::once(None).chain(data.as_ref().map(Some)) {
             campaign.enter(&bench.toolchain.name, Entry::of_kernel(kernel, data, sampling.seed), verdict);
         }

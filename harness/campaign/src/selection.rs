@@ -115,15 +115,19 @@ impl Campaign {
         scope.targets = options.targets.iter().map(Target::to_string).collect();
     }
 
-    /// Reports each toolchain and each target that was named, and on which no case was judged. A shard may have none
-    /// of their cases, so there it says nothing.
+    /// Reports each toolchain and each target that was named, and on which no case was judged.
     pub(crate) fn require_judged(&self, lab: &crate::Lab, options: &RunOptions) {
-        let mut tally = self.tally();
         let toolchains = lab.toolchains.iter().map(|toolchain| &toolchain.name);
-        let toolchains = toolchains.filter(|&name| !tally.has_judged(|own, _| own == name)).cloned();
-        let targets = options.targets.iter().filter(|&&target| !tally.has_judged(|_, own| own == target));
-        let missed: Vec<_> =
-            toolchains.chain(targets.map(Target::to_string)).filter(|_| options.shard.is_none()).collect();
-        tally.unjudged.extend(missed.iter().map(|name| format!("No case was judged on {name}.")));
+        let toolchains = toolchains.filter(|&name| !self.tally().has_judged(|own, _| own == name)).cloned();
+        let targets = options.targets.iter().filter(|&&target| !self.tally().has_judged(|_, own| own == target));
+        for name in toolchains.chain(targets.map(Target::to_string)) {
+            self.leave_unjudged_in_shard(format!("No case was judged on {name}."));
+        }
+    }
+
+    /// As [`Campaign::leave_unjudged`], for what another shard may have judged. `merge` then has the last word.
+    pub(crate) fn leave_unjudged_in_shard(&self, sentence: String) {
+        let mut tally = self.tally();
+        if tally.scope.shard.is_some() { &mut tally.unjudged_in_shard } else { &mut tally.unjudged }.insert(sentence);
     }
 }

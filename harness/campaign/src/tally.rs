@@ -40,6 +40,7 @@ pub struct Tally {
     pub hardware_findings: Vec<Finding>,
     pub fixed: BTreeSet<Fixed>,
     pub unjudged: BTreeSet<String>,
+    pub unjudged_in_shard: BTreeSet<String>,
     pub ledger: BTreeMap<Ending, BTreeSet<CaseId>>,
     forms: BTreeMap<(String, String, String), Counts>,
     notes: BTreeMap<(String, String), Reasons>,
@@ -151,6 +152,7 @@ impl Tally {
 
     pub fn has(&self, id: &str, toolchain: &str) -> bool {
         self.findings.contains_key(&(id.into(), toolchain.into()))
+            || self.hardware_findings.iter().any(|finding| finding.id == id)
     }
 
     /// One more case fails for this cause.
@@ -243,6 +245,7 @@ impl Tally {
                 .collect(),
             forms: self.forms.iter().map(form).collect(),
             unjudged: self.unjudged.iter().cloned().collect(),
+            unjudged_in_shard: self.unjudged_in_shard.iter().cloned().collect(),
             ledger: (self.ledger.iter())
                 .map(|(ending, cases)| CaseGroup { ending: ending.clone(), cases: cases.clone() })
                 .collect(),

@@ -28,6 +28,8 @@ fn references_run_cleanly_and_change_memory() {
                 let made = generator.record(Entropy::Bytes(&bytes));
                 let data = made.data();
                 assert_eq!(made.launch.validate(), Ok(()), "{kernel}\n{data:?}\n{:?}", made.launch.maps);
+                let too_new = made.launch.maps.iter().any(|(map, _)| map.needs_blackwell());
+                assert!(!too_new || kernel.target().chip() >= 100, "{kernel} has a map that Hopper lacks\n{data:?}");
                 made.launch.write_initial(&mut initial);
                 machine.run(&reference, &made.launch, &initial, &mut run);
                 assert_eq!(run.stop, None, "{kernel}\n{data:?}\n{text}");

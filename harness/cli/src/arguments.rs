@@ -111,7 +111,7 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value = "512")]
         data_sets: NonZeroUsize,
     },
-    /// Turn results into a static site, JUnit, Markdown and reproducers [default --out: DIR/report]
+    /// Turn results into a static site, JUnit, Markdown and reproducers
     Report {
         #[arg(value_name = "DIR")]
         results: PathBuf,
@@ -195,7 +195,7 @@ pub struct Options {
     /// Neither read nor write cached tool results
     #[arg(long, global = true)]
     pub no_cache: bool,
-    /// The folder of results, which keeps earlier ones under runs/ [default: nvconform-out]
+    /// The folder of results, which keeps earlier ones under runs/ [default: nvconform-out; for report, DIR/report]
     #[arg(long, value_name = "DIR", global = true)]
     pub out: Option<PathBuf>,
     /// A further list of known findings; repeatable. corpus/known.toml is read too, if it is there

@@ -74,14 +74,15 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 "a bundle is for one GPU; make one for each --target"
             );
             Bundle::check_destination(&file)?;
-            let bundle = Bundle::build(&options.lab()?, &selection, chip)?;
+            let (bundle, left_out) = Bundle::build(&options.lab()?, &selection, chip)?;
             say!(
                 "{}: {} kernels for sm_{chip}, {:.1} MB",
                 file.display(),
                 bundle.kernels(),
                 bundle.write(&file)? as f64 / 1e6
             );
-            Ok(0)
+            left_out.iter().for_each(|(reason, kernels)| say!("{kernels} kernels are left out: {reason}"));
+            Ok(if left_out.is_empty() { 0 } else { 3 })
         }
         Command::Execute { bundle, record, traps, data_sets } => {
             let bundle = Bundle::read(&bundle)?;
@@ -139,6 +140,7 @@ fn read_all(paths: &[PathBuf], keep: fn(Results) -> Results) -> Result<Vec<Resul
 
 fn replay(options: &Options, paths: &[PathBuf], bisect: bool) -> Result<u8> {
     let corpus = Corpus::read(paths)?;
+    ensure!(!corpus.cases.is_empty() || !corpus.recordings.is_empty(), "those results have no finding to replay");
     let results = options.conclude("replay", |campaign| {
         // Recordings need no compiler.
         let lab = (!corpus.cases.is_empty()).then(|| options.lab()).transpose()?;

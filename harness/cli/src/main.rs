@@ -9,8 +9,11 @@ mod summary;
 mod toolchains;
 mod usage;
 
-use nvconform_toolchain::{Interrupted, interrupt, is_interrupted};
-use std::process::ExitCode;
+use nvconform_toolchain::{Interrupted, interrupt};
+use std::{
+    process::ExitCode,
+    time::{Duration, Instant},
+};
 
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -21,8 +24,13 @@ const CANNOT_JUDGE: u8 = 125;
 fn main() -> ExitCode {
     let cli = usage::parse();
     let bisecting = matches!(cli.command, arguments::Command::Replay { bisect: true, .. });
-    // The first signal lets the children be ended and the results be written. The second does not wait.
-    let stop = || if is_interrupted() { std::process::exit(INTERRUPTED.into()) } else { interrupt() };
+    // The first signal lets the children be ended and the results be written. A later one does not wait, unless it
+    // comes so soon that it is the same one, sent to the process and to its group.
+    let mut first = None;
+    let stop = move || match first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+        true => std::process::exit(INTERRUPTED.into()),
+        false => interrupt(),
+    };
     let status = ctrlc::set_handler(stop).map_err(Into::into).and_then(|()| commands::run(cli));
     ExitCode::from(status.unwrap_or_else(|error| {
         if error.is::<Interrupted>() {

@@ -7,6 +7,7 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use nvconform_isa::{Launch, Outcome, TensorMap};
+use std::time::{Duration, Instant};
 
 /// Each fault costs a new context, about a second, and is an error in the driver's log. After this many nothing runs.
 const MOST_FAULTS: u32 = 96;
@@ -16,6 +17,12 @@ const MOST_HANGS: u32 = 2;
 
 /// A driver that fails this often before any grid has run is broken, whatever the kernels are.
 const MOST_ERRORS_AT_FIRST: u32 = 3;
+
+/// A driver may need a moment to clean up after a fault, so a worker that does not start is tried again after this.
+const RECOVERY_TIME: Duration = Duration::from_secs(3);
+
+/// What a grid is given past the deadline. It is several times the longest wait in a kernel.
+const LAST_GRID_TIME: Duration = Duration::from_secs(5);
 
 /// The device memory that one grid may take, and one case.
 const GRID_BYTES: u64 = 64 << 20;
@@ -39,7 +46,8 @@ impl Answer {
 
 #[derive(Default)]
 pub struct Answers {
-    /// One for each of the first cases. They end after a fault, so that the caller can choose what to risk next.
+    /// One for each of the first cases. They end after a fault, so that the caller can choose what to risk next, and
+    /// when the GPU is spent.
     pub each: Vec<Answer>,
     /// What went wrong that no single case accounts for. The cases without an answer should then be left alone.
     pub trouble: Option<String>,
@@ -54,6 +62,8 @@ pub struct Executor {
     faults: u32,
     hangs: u32,
     has_launched: bool,
+    /// When the command is to end. No grid is waited for much longer, whatever the patience.
+    pub deadline: Option<Instant>,
 }
 
 fn device_bytes(launch: &Launch) -> u64 {
@@ -74,7 +84,16 @@ impl Executor {
     pub fn start(patience: Patience) -> Result<Executor> {
         let command = duct::cmd!(std::env::current_exe()?, "worker");
         let (worker, gpu) = Worker::start(&command, patience)?;
-        Ok(Executor { command, patience, worker: Some(worker), gpu, faults: 0, hangs: 0, has_launched: false })
+        Ok(Executor {
+            command,
+            patience,
+            worker: Some(worker),
+            gpu,
+            faults: 0,
+            hangs: 0,
+            has_launched: false,
+            deadline: None,
+        })
     }
 
     pub fn gpu(&self) -> &Gpu {
@@ -102,7 +121,15 @@ impl Executor {
 
     /// A worker is kept only if it has answered, and without a trap.
     fn take_worker(&mut self) -> Result<Worker> {
-        self.worker.take().map_or_else(|| Ok(Worker::start(&self.command, self.patience)?.0), Ok)
+        if let Some(worker) = self.worker.take() {
+            return Ok(worker);
+        }
+        let start = || Worker::start(&self.command, self.patience).map(|(worker, _)| worker);
+        start().or_else(|_| {
+            (self.patience.check_stop)()?;
+            std::thread::sleep(RECOVERY_TIME);
+            start()
+        })
     }
 
     pub fn encodes(&mut self, maps: &[TensorMap]) -> Result<Vec<bool>> {
@@ -120,11 +147,12 @@ impl Executor {
         let mut faulted: Option<(Answer, usize)> = None;
         // The next case with a map that the driver refuses.
         let mut refused = launches.len();
-        while each.len() < launches.len() {
-            let (next, mut worker) = match self.why_spent() {
-                Some(reason) => return Ok(Answers { each, trouble: Some(reason.into()) }),
-                None => (each.len(), self.take_worker()?),
-            };
+        while each.len() < launches.len() && self.why_spent().is_none() {
+            let (next, mut worker) = (each.len(), self.take_worker()?);
+            let left =
+                self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()) + LAST_GRID_TIME);
+            let limit = left.map_or(self.patience.limit, |left| left.min(self.patience.limit));
+            worker.patience.limit = limit;
             let count = if faulted.is_some() || next == refused { 1 } else { fitting(&launches[next..refused]) };
             let fault = match worker.run(code, &launches[next..next + count]) {
                 Ok(Grid::Trapped(trap)) => Answer::Ended(Outcome::Trapped(trap)),
@@ -136,7 +164,7 @@ impl Executor {
                 Err(Breakdown::Hung) => {
                     // Looking for the case would hang the GPU again.
                     (self.hangs, self.faults) = (self.hangs + 1, self.faults + 1);
-                    let seconds = self.patience.limit.as_secs_f64();
+                    let seconds = limit.as_secs();
                     return Ok(Answers { each, trouble: Some(format!("the GPU gave no answer in {seconds} s")) });
                 }
                 Ok(clean) => {

@@ -62,7 +62,7 @@ pub struct Worker {
     child: duct::Handle,
     requests: io::PipeWriter,
     replies: mpsc::Receiver<Reply>,
-    patience: Patience,
+    pub patience: Patience,
     loaded: HashSet<u128>,
 }
 

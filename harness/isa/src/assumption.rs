@@ -151,7 +151,7 @@ assumptions! {
 }
 
 /// The assumptions that one result rests on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Assumptions(u64);
 
 impl Assumptions {
@@ -165,6 +165,11 @@ impl Assumptions {
 
     pub fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    /// Those that both have.
+    pub fn shared_with(self, other: Assumptions) -> Assumptions {
+        Assumptions(self.0 & other.0)
     }
 
     pub fn extend(&mut self, other: Assumptions) {

@@ -117,6 +117,11 @@ impl TensorMap {
         }
     }
 
+    /// Whether it has a type, a swizzle or a geometry that Hopper's driver cannot encode.
+    pub fn needs_blackwell(&self) -> bool {
+        self.element.bits() < 8 || self.swizzle > Swizzle::B128 || matches!(self.geometry, Geometry::Wide { .. })
+    }
+
     /// Whether `cuTensorMapEncode*` accepts the map, on a GPU that has all its features.
     pub fn validate(&self) -> Result<(), MapError> {
         let (rank, element) = (self.rank, self.element);

@@ -4,7 +4,7 @@ use crate::{
     Home, LLVM_AS, Package, Runner, Unit, folder::Folder, package::is_toolchain_name, pattern, process::Invocation,
     wheel::Wheel,
 };
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use nvconform_isa::{Layer, Probe, PtxVersion, Support, Target};
 use std::{
     collections::HashMap,
@@ -72,7 +72,8 @@ impl Home {
             );
             return Ok(std::path::absolute(own)?);
         }
-        let main = |folder: &Path| tool_in(folder, "llc").or(tool_in(folder, "iree-opt"))?.canonicalize().ok();
+        let main =
+            |folder: &Path| tool_in(folder, "llc").or(tool_in(folder, "iree-opt"))?.parent()?.canonicalize().ok();
         ensure!(
             main(own).is_none() || main(own) == found.as_deref().and_then(main),
             "`{name}` is both a toolchain's name and a folder of tools here; write ./{name} for the folder, or for \
@@ -91,6 +92,11 @@ impl Toolchain {
     pub fn open(name: &str, home: &Home, runner: Arc<Runner>) -> Result<Toolchain> {
         let folder = home.resolve(name)?;
         let tool = |name: &str| tool_in(&folder, name);
+        for name in ["llc", "opt", "mlir-opt", "mlir-translate"].into_iter().filter(|name| tool(name).is_none()) {
+            let link = [folder.join(name), folder.join("bin").join(name)].into_iter().find(|path| path.is_symlink());
+            link.into_iter()
+                .try_for_each(|link| Err(anyhow!("{} is a link that leads to no program", link.display())))?;
+        }
         let (kind, main) = match (tool("llc"), tool("iree-opt")) {
             (Some(llc), _) => {
                 let mlir = tool("mlir-opt").zip(tool("mlir-translate"));

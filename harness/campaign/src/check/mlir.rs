@@ -1,6 +1,9 @@
 //! A user's MLIR, cut into functions. The toolchain parses it, so any syntax that it knows will do.
 
-use super::module::{Item, Module};
+use super::{
+    expected::{ExpectedErrors, function_names},
+    module::{Item, Module},
+};
 use crate::{
     Bench, Verdict, legality,
     text::{Expectation, chunks},
@@ -9,34 +12,37 @@ use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Stage, Target};
 use nvconform_toolchain::{Operation, operations, pattern};
 
-fn expectation(chunk: &str) -> Expectation {
-    if chunk.contains("expected-error") { Expectation::Refusal } else { Expectation::Nothing }
-}
-
 pub fn modules(bench: Bench, text: &str) -> Result<Vec<Module>> {
     let chunks = chunks(text);
-    let settled = |i: usize, verdict| {
-        let mut module = Module::new(Layer::Mlir, vec![Item::function(&format!("(chunk {})", i + 1), chunks[i])]);
-        (module.settled, module.expect) = (Some(verdict), expectation(chunks[i]));
+    // Its functions keep their names, so that they can be compared with a run in which they did parse.
+    let settled = |i: usize, verdict: Verdict| {
+        let mut items: Vec<_> = function_names(chunks[i]).map(|(_, name)| Item::function(name, "")).collect();
+        // A failure is the whole chunk's, and its case needs the text.
+        if items.is_empty() || verdict.failure().is_some() {
+            items = vec![Item::function(&format!("(chunk {})", i + 1), chunks[i])];
+        }
+        let mut module = Module::new(Layer::Mlir, items);
+        (module.settled, module.expected_errors) = (Some(verdict), ExpectedErrors::of(chunks[i]));
         module
     };
     if let Some(missing) = bench.toolchain.lacks(Layer::Mlir, false, false) {
-        return Ok(vec![settled(0, missing.into())]);
+        return Ok((0..chunks.len()).map(|i| settled(i, missing.into())).collect());
     }
     let mut modules = Vec::new();
     for (i, parsed) in bench.toolchain.normalise(&chunks)?.into_iter().enumerate() {
-        let expect = expectation(chunks[i]);
+        let expected = ExpectedErrors::of(chunks[i]);
         match parsed {
-            Ok(generic) => collect(&generic, None, expect, &mut modules),
+            Ok(generic) => collect(&generic, None, &expected, &mut modules),
             Err(failure) => {
-                let verdict = legality::death(&failure).unwrap_or_else(|| match expect {
-                    Expectation::Refusal => Verdict::Refused(Stage::MlirVerify, failure.message),
-                    _ => Verdict::Inconclusive(format!(
+                let refusal = Verdict::Refused(Stage::MlirVerify, failure.message.clone());
+                let unparsed = || {
+                    Verdict::Inconclusive(format!(
                         "the toolchain cannot parse it: {}",
                         legality::gist(&failure.message)
-                    )),
-                });
-                modules.push(settled(i, verdict));
+                    ))
+                };
+                let verdict = legality::death(&failure).or(expected.account_for(&refusal).then_some(refusal));
+                modules.push(settled(i, verdict.unwrap_or_else(unparsed)));
             }
         }
     }
@@ -49,20 +55,33 @@ fn target_of(module: &Operation) -> Option<(Target, Option<PtxVersion>)> {
     Some((pattern!(r"sm_\d+[af]?").find(attribute)?.as_str().parse().ok()?, version))
 }
 
-fn collect(text: &str, target: Option<(Target, Option<PtxVersion>)>, expect: Expectation, modules: &mut Vec<Module>) {
+fn collect(
+    text: &str,
+    target: Option<(Target, Option<PtxVersion>)>,
+    expected: &ExpectedErrors,
+    modules: &mut Vec<Module>,
+) {
     let (inner, ops): (Vec<_>, Vec<_>) =
         operations(text).into_iter().partition(|op| ["builtin.module", "gpu.module"].contains(&op.name()));
-    inner.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), expect, modules));
-    // An expected error may be in any function, so they stay together, under the name of the first.
-    let (common, mut named) = (expect == Expectation::Refusal, false);
-    let item = |op: &Operation| {
-        let checked = op.name().ends_with(".func") && op.has_body() && !(common && std::mem::replace(&mut named, true));
-        let subject = checked.then(|| as_llvm_function(op.text));
-        Item { symbol: op.symbol().map(String::from), text: op.text.into(), common, subject }
+    inner.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), expected, modules));
+    let mut add = |expect, is_subject: &dyn Fn(&Operation) -> bool| {
+        let item = |op: &Operation| {
+            let (subject, common) = (is_subject(op).then(|| as_llvm_function(op.text)), expect == Expectation::Refusal);
+            Item { symbol: op.symbol().map(String::from), text: op.text.into(), common, subject }
+        };
+        let mut module = Module::new(Layer::Mlir, ops.iter().map(item).collect());
+        (module.target, module.expect, module.expected_errors) = (target, expect, expected.clone());
+        modules.push(module);
     };
-    let mut module = Module::new(Layer::Mlir, ops.iter().map(item).collect());
-    (module.target, module.expect) = (target, expect);
-    modules.push(module);
+    let is_function = |op: &Operation| op.name().ends_with(".func") && op.has_body();
+    let is_marked = |op: &Operation| expected.functions.iter().any(|name| op.symbol() == Some(name));
+    // An error can depend on anything in the module, so that stays whole, under the name of the first function that
+    // expects one. Where no function does, the error is outside them, and the first stands for the module.
+    let outside = !expected.is_empty() && expected.functions.is_empty();
+    let first = ops.iter().find(|op| is_function(op) && (outside || is_marked(op))).map(|op| op.text.as_ptr());
+    let is_first = |op: &Operation| Some(op.text.as_ptr()) == first;
+    add(Expectation::Refusal, &is_first);
+    add(Expectation::Nothing, &|op| is_function(op) && !is_marked(op) && !is_first(op));
 }
 
 /// Dialect tests put NVVM ops in a `func.func`, which no translator takes. One with at most one result can be an

@@ -1,5 +1,6 @@
 //! A user's own files through every stage, function by function. Only legality is judged.
 
+mod expected;
 mod llvm;
 mod mlir;
 mod module;
@@ -13,12 +14,12 @@ use crate::{
     ledger::{CaseId, Fate, Witness},
     results::Finding,
     tally::Place,
-    text::TextJudged,
+    text::{TextCase, TextJudged},
 };
 use anyhow::{Context, Result, ensure};
 use module::Module;
 use nvconform_isa::{Layer, Named, Target};
-use nvconform_toolchain::PtxModule;
+use nvconform_toolchain::{PtxModule, pattern};
 use rayon::prelude::*;
 use run_lines::{Configuration, Request};
 use std::{
@@ -56,7 +57,7 @@ impl UserFile {
         let layer = layer.with_context(|| format!("{} is not a .mlir, .ll or .ptx file", path.display()))?;
         ensure!(
             layer != Layer::Ptx || PtxModule::target(&text).is_some(),
-            "{} has no .version and .target",
+            "{} has no .version and .target, or has one that is malformed",
             path.display()
         );
         Ok(UserFile { path: path.into(), layer, text })
@@ -93,6 +94,13 @@ struct Outcome {
     finding: Option<Finding>,
 }
 
+/// The functions of LLVM IR or generic MLIR, with a linkage that obliges a compiler to emit them.
+fn exported(functions: &str) -> String {
+    let in_ir = pattern!(r"(?m)^(\s*define) (?:internal|private|linkonce|linkonce_odr|available_externally) ");
+    let in_mlir = pattern!(r"#llvm\.linkage<(?:internal|private|linkonce|linkonce_odr|available_externally)>");
+    in_mlir.replace_all(&in_ir.replace_all(functions, "$1 "), "#llvm.linkage<external>").into_owned()
+}
+
 impl Portion<'_> {
     /// By function, and then by configuration.
     fn judge(&self, bench: Bench) -> Result<Vec<Outcome>> {
@@ -104,15 +112,31 @@ impl Portion<'_> {
     }
 
     fn judge_some(&self, bench: Bench, functions: &[usize], request: Request) -> Result<Vec<Outcome>> {
-        let case = request.configuration.case(self.module, functions);
-        let judged = match self.module.settled.clone() {
-            Some(verdict) => TextJudged::new(case.unit(), verdict),
-            None => bench.judge_texts(std::slice::from_ref(&case))?.remove(0),
+        let judge = |case: &TextCase| match self.module.settled.clone() {
+            Some(verdict) => Ok(TextJudged::new(case.unit(), verdict)),
+            None => bench.judge_texts(std::slice::from_ref(case)).map(|mut judged| judged.remove(0)),
         };
+        let mut case = request.configuration.case(self.module, functions);
+        let mut judged = judge(&case)?;
+        // A compiler may drop a function that nothing else can call, and has then not been tested on it.
+        let emitted = PtxModule::parse(judged.ptx.as_deref().unwrap_or_default()).functions;
+        let dropped = functions.iter().any(|&own| emitted.iter().all(|(name, _)| *name != self.module.name(own)));
+        let exported = exported(&case.body);
+        if dropped && matches!(judged.verdict, Verdict::Pass(_)) && exported != case.body {
+            case.body = exported;
+            judged = judge(&case)?;
+        }
         // Where one function needed lowering, the direct translation of the others is still untested.
         if functions.len() > 1 && (judged.unit.lower || !matches!(judged.verdict, Verdict::Pass(_))) {
             let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, request));
-            return Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+            let mut alone: Vec<_> = alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+            let passes = |verdict: &Verdict| matches!(verdict, Verdict::Pass(_));
+            if !passes(&judged.verdict) && alone.iter().all(|outcome| passes(&outcome.verdict)) {
+                let reason =
+                    format!("it passes alone, but with the functions after it the verdict is: {}", judged.verdict);
+                alone[0].verdict = Verdict::Inconclusive(reason);
+            }
+            return Ok(alone);
         }
         let (verdict, fresh) = (judged.verdict.clone(), judged.fresh);
         let mut finding = verdict.failure().map(|_| bench.minimise_text(case, judged)).transpose()?;
@@ -133,6 +157,12 @@ impl Campaign {
             let modules: Vec<_> = files.par_iter().map(|file| file.modules(bench)).collect::<Result<_>>()?;
             let mut configured = Vec::new();
             for (file, modules) in files.iter().zip(&modules) {
+                for chip in run_lines::unknown_chips(&file.text).filter(|_| targets.is_empty()) {
+                    self.leave_unjudged(format!(
+                        "A RUN line of {} names `{chip}`, which is no target.",
+                        file.path.display()
+                    ));
+                }
                 let (run_lines, text) = (run_lines::configurations(&file.text), CaseId::of_parts(&[&file.text]));
                 for (index, module) in modules.iter().enumerate().filter(|(_, own)| !own.functions().is_empty()) {
                     let requests = Configuration::choose(bench, &run_lines, module, targets)?;
@@ -144,7 +174,9 @@ impl Campaign {
             for &(file, module, ref requests, source) in &configured {
                 let portion =
                     |functions: &[usize]| Portion { file, module, functions: functions.into(), requests, source };
-                portions.extend(module.functions().chunks(TOGETHER).map(portion));
+                // PTX goes to ptxas as it is, so there the whole file must pass too.
+                let together = if module.layer == Layer::Ptx { usize::MAX } else { TOGETHER };
+                portions.extend(module.functions().chunks(together).map(portion));
             }
             let judge = |portion: &Portion| {
                 let outcomes = portion.judge(bench)?.into_iter();
@@ -171,7 +203,7 @@ impl Campaign {
         // matter of contents, so it has an id of its own, under which only an ending that could be a fix is entered.
         let by_name = CaseId::of_parts(&[&file.file_name().unwrap_or_default().display(), &function, &asked]);
         let by_contents = CaseId::of_parts(&[&portion.source, &function, &configuration]);
-        let refusable = must_fail || portion.module.expect.allows_refusal();
+        let refusable = must_fail || portion.module.expected_errors.account_for(&verdict);
         let label = format!("{family}: {function} ({configuration})");
         let entry = Entry { case: by_name, sampling: 0, label: &label, refusable };
         self.enter(&toolchain, entry, &verdict);

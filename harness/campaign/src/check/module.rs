@@ -1,5 +1,6 @@
 //! A user's module as items that refer to each other, so that any of its functions can be made to stand alone.
 
+use super::expected::ExpectedErrors;
 use crate::{Verdict, text::Expectation};
 use nvconform_isa::{Layer, PtxVersion, Target};
 use nvconform_toolchain::pattern;
@@ -32,6 +33,7 @@ pub struct Module {
     /// For each item, those that it names.
     uses: Vec<Vec<usize>>,
     pub expect: Expectation,
+    pub expected_errors: ExpectedErrors,
     /// The target that the module itself states.
     pub target: Option<(Target, Option<PtxVersion>)>,
     /// Its verdict, if that is clear without compiling it.
@@ -48,7 +50,15 @@ impl Module {
         let places: HashMap<_, _> = (0..items.len()).filter_map(|i| Some((items[i].symbol.as_deref()?, i))).collect();
         let uses = |item: &Item| symbols(&item.text).filter_map(|symbol| places.get(symbol).copied()).collect();
         let uses = items.iter().map(uses).collect();
-        Module { layer, items, uses, expect: Expectation::Nothing, target: None, settled: None }
+        Module {
+            layer,
+            items,
+            uses,
+            expect: Expectation::Nothing,
+            expected_errors: ExpectedErrors::default(),
+            target: None,
+            settled: None,
+        }
     }
 
     pub fn functions(&self) -> Vec<usize> {

@@ -23,27 +23,37 @@ pub struct Asked {
 /// What the `RUN:` lines ask for, each with whether a `not` says that a compiler must fail on it.
 pub type RunLines = BTreeMap<Asked, bool>;
 
+/// The values of `-mcpu` that look like an NVIDIA chip and are none, so that their lines are not followed.
+pub fn unknown_chips(text: &str) -> impl Iterator<Item = &str> {
+    let chips = pattern!(r#"(?i)RUN:.*mcpu[= ]+"?(sm[-\w]*)"#).captures_iter(text).filter_map(|found| found.get(1));
+    chips.map(|chip| chip.as_str()).filter(|chip| chip.parse::<Target>().is_err())
+}
+
 pub fn configurations(text: &str) -> RunLines {
     let joined = pattern!(r"\\\n[^\n]*?RUN:").replace_all(text, " ");
-    let read = |line: &str| {
+    let (mut all, mut must_pass_somewhere) = (RunLines::new(), false);
+    for line in joined.lines().filter_map(|line| Some(line.split_once("RUN:")?.1)) {
+        let compiler = pattern!(
+            r"(?:^|[\s|;&{])(not\s+(?:--crash\s+)?)?(?:\S*/|%)?(?:llc|opt|llvm-as|mlir-opt|mlir-translate|ptxas)\b"
+        );
+        let must_fail = compiler.captures_iter(line).any(|found| found.get(1).is_some());
         let version = pattern!(r"\+ptx(\d\d)\b").captures(line).and_then(|found| found[1].parse().ok()).map(PtxVersion);
-        let chip = pattern!(r#"(?:mcpu|chip)[= ]+"?(sm_\d+[af]?)\b"#).captures(line);
-        let must_fail = pattern!(
-            r"(?:^|[\s|;&{])not\s+(?:--crash\s+)?(?:\S*/|%)?(?:llc|opt|llvm-as|mlir-opt|mlir-translate|ptxas)\b"
-        )
-        .is_match(line);
-        let target = match chip {
-            Some(chip) => chip[1].parse().ok(),
-            None if must_fail => None,
-            None => return None,
-        };
         let optimise = pattern!(r"\bopt\b[^|]*(-O[1-3]|default<O[1-3]>)").is_match(line);
         let short_pointers = line.contains("short-ptr") || line.contains("shortptr");
-        Some((Asked { target, version, optimise, short_pointers }, must_fail))
-    };
-    let mut all = RunLines::new();
-    for (asked, must_fail) in joined.lines().filter_map(|line| read(line.split_once("RUN:")?.1)) {
-        *all.entry(asked).or_default() |= must_fail;
+        let target = match pattern!(r#"(?:mcpu|chip)[= ]+"?(sm_\d+[af]?)\b"#).captures(line) {
+            Some(chip) => chip[1].parse().ok(),
+            None if must_fail => None,
+            None => {
+                must_pass_somewhere |= compiler.is_match(line);
+                continue;
+            }
+        };
+        // Two lines that differ only in what is not read here cannot be told apart, so both must expect a failure.
+        *all.entry(Asked { target, version, optimise, short_pointers }).or_insert(true) &= must_fail;
+    }
+    // A line that names no chip is needed only if nothing else would show that the file compiles.
+    if must_pass_somewhere && all.values().all(|&must_fail| must_fail) {
+        all.insert(Asked::default(), false);
     }
     all
 }
@@ -114,8 +124,8 @@ impl Configuration {
         let mut requests = BTreeMap::new();
         for asked in asked {
             let configuration: Result<Configuration> = complete(asked);
-            let request = Request { configuration: configuration?, asked, must_fail: false };
-            requests.entry(request.configuration).or_insert(request).must_fail |= must_fail(&asked);
+            let request = Request { configuration: configuration?, asked, must_fail: true };
+            requests.entry(request.configuration).or_insert(request).must_fail &= must_fail(&asked);
         }
         Ok(requests.into_values().collect())
     }

@@ -1,6 +1,7 @@
 //! Says who is the odd one out when the GPU and the emulator differ, and shrinks the data on the GPU.
 
 use super::{
+    accounts::traits,
     compare::Comparison,
     expect::{Expected, agree, expect, is_untouched},
     mismatch::{Difference, Essentials, Mismatch, Subject},
@@ -94,20 +95,34 @@ impl Inquiry<'_> {
             earlier.kernels.insert(self.comparison.job.kernel);
             return Ok(verdict(earlier));
         }
+        let faults_so_far = self.learnt.executor.faults();
         let Some(blame) = self.blame(&wrong, true)? else { return Ok(self.cut_short()) };
-        let mut smallest = None;
+        let (faults, assumed, mut smallest) = (self.learnt.executor.faults(), wrong.expected.assumed, None);
         if blame.stage != Stage::Hardware && !self.comparison.traps {
             let (generator, mut outcome) = (&self.comparison.generator, Ok(()));
             let still_wrong = |made: &Made| {
-                outcome.as_ref().ok()?;
+                // Wrong bytes are worth no context, so shrinking ends at its first fault.
+                let is_held = self.learnt.causes.hold_back(&self.comparison.job.kernel, || made.knobs.clone());
+                if outcome.is_err() || is_held || self.learnt.executor.faults() > faults {
+                    return None;
+                }
                 let smaller = self.repeats_on(self.record(&made.data()), &difference);
                 let smaller = smaller.map_err(|error| outcome = Err(error)).ok()?;
-                smaller.filter(|smaller| refuted.is_none() || self.refuted(smaller) == refuted)
+                // A smaller case that rests on a further assumption may be wrong for that reason alone.
+                let assumes_no_more = |own: &Wrong| own.expected.assumed.shared_with(assumed) == own.expected.assumed;
+                smaller.filter(assumes_no_more).filter(|smaller| refuted.is_none() || self.refuted(smaller) == refuted)
             };
             smallest = descend(generator, &wrong.made.data(), still_wrong).1;
             outcome?;
         }
+        self.charge_traits(&wrong, self.learnt.executor.faults() - faults_so_far);
         Ok(self.keep(smallest.unwrap_or(wrong), blame))
+    }
+
+    fn charge_traits(&mut self, Wrong { made, expected, .. }: &Wrong, faults: u32) {
+        if faults > 0 && !self.comparison.traps {
+            self.learnt.accounts.charge(traits(&self.comparison.job.kernel, &made.launch, expected.assumed), faults);
+        }
     }
 
     fn cut_short(&self) -> Verdict {
@@ -165,8 +180,9 @@ impl Inquiry<'_> {
 
     /// Finds the cause of a fault, so that the cases which share it can be held back.
     fn investigate_fault(&mut self, wrong: Wrong, difference: Difference) -> Result<Verdict> {
-        let kernel = self.comparison.job.kernel;
-        let (cause, minimal, blame) = match self.earlier_cause(&wrong, &difference)? {
+        let (kernel, assumed, causes_before) =
+            (self.comparison.job.kernel, wrong.expected.assumed, self.learnt.causes.all.len());
+        let (cause, mut minimal, blame) = match self.earlier_cause(&wrong, &difference)? {
             Some((cause, minimal)) => {
                 let stage = self.learnt.causes.all[cause].stage;
                 (Some(cause), minimal.unwrap_or(wrong), Blame { stage, runs: 1, recurrences: 1 })
@@ -186,8 +202,13 @@ impl Inquiry<'_> {
                 }
             },
         };
+        // The simplest data can rest on assumptions that the first case faulted without.
+        minimal.expected.assumed = minimal.expected.assumed.shared_with(assumed);
+        let faults = self.learnt.executor.faults() - self.faults_before;
+        if cause.is_none_or(|cause| cause >= causes_before) {
+            self.charge_traits(&minimal, faults);
+        }
         if let Some(cause) = cause {
-            let faults = self.learnt.executor.faults() - self.faults_before;
             self.learnt.causes.charge(cause, &kernel, &Essentials::of(&minimal.made.knobs), faults);
         }
         Ok(match difference {

@@ -167,8 +167,9 @@ impl Bundle {
         cubins.iter().map(keep).collect()
     }
 
-    /// The planned kernels that pass the other oracles, for a GPU of compute capability `chip`.
-    pub fn build(lab: &Lab, options: &RunOptions, chip: u16) -> Result<Bundle> {
+    /// The planned kernels that pass the other oracles, for a GPU of compute capability `chip`. Also, by reason, the
+    /// number of those that are missing because they could not be judged.
+    pub fn build(lab: &Lab, options: &RunOptions, chip: u16) -> Result<(Bundle, BTreeMap<String, usize>)> {
         let queries = RunOptions { targets: Vec::new(), ..options.clone() }.select()?;
         let wanted = |kernel: &Kernel| {
             let has_twin = || {
@@ -186,8 +187,17 @@ impl Bundle {
         let toolchains = lab.toolchains.iter().map(Tool::of).collect();
         let mut bundle =
             Bundle { seed: options.seed, toolchains, ptxas: lab.ptxas.version.clone(), ..Bundle::default() };
+        let mut left_out = BTreeMap::new();
         for bench in lab.benches() {
-            bundle.add(bench, &bench.judge(&trials, Sampling { seed: options.seed, scale: 1 })?, chip)?;
+            let (name, judged) =
+                (&bench.toolchain.name, bench.judge(&trials, Sampling { seed: options.seed, scale: 1 })?);
+            // A twin is made without the toolchain, so only a kernel that the GPU runs itself can be missing.
+            for own in judged.iter().filter(|own| own.kernel.target().runs_on(chip)) {
+                if matches!(own.verdict, Verdict::NotRun(_) | Verdict::Inconclusive(_)) {
+                    *left_out.entry(format!("on {name}, {}", own.verdict)).or_default() += 1;
+                }
+            }
+            bundle.add(bench, &judged, chip)?;
         }
         ensure!(!bundle.jobs.is_empty(), "no kernel that was asked for runs on sm_{chip}");
         let all_targets = RunOptions { targets: Vec::new(), ..options.clone() };
@@ -196,7 +206,7 @@ impl Bundle {
         {
             bail!("no kernel of `{query}` runs on sm_{chip}");
         }
-        Ok(bundle)
+        Ok((bundle, left_out))
     }
 }
 

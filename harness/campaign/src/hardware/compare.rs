@@ -2,6 +2,7 @@
 
 use super::{
     Bundle, Session,
+    accounts::{Traits, traits},
     blame::{Inquiry, Wrong},
     bundle::Job,
     expect::{Expected, agree, expect, is_untouched},
@@ -14,6 +15,8 @@ use nvconform_device::{Answer, Answers, Code, Executor};
 use nvconform_emulator::{Machine, Program};
 use nvconform_isa::{Assumptions, Launch, Outcome, Stage};
 use nvconform_ops::{Entropy, Generator};
+use nvconform_toolchain::check_stop;
+use std::time::Instant;
 
 /// What the GPU has shown of one kernel so far.
 #[derive(Default)]
@@ -23,7 +26,7 @@ pub struct Shown {
     /// The runs that matched, and those of them that a kernel which never ran would not have.
     matches: u64,
     visible_matches: u64,
-    /// The data sets that were not run, because they would only repeat a fault.
+    /// The data sets that were not run, because they would only repeat a fault, or the GPU had had too many.
     pub held_back: u64,
     /// Whether it hung, or failed in a way that no case accounts for. It is then left alone.
     troubled: bool,
@@ -57,9 +60,7 @@ impl Shown {
             None if self.visible_matches > 0 => {
                 Verdict::Pass(if is_hardware { Stage::Hardware } else { Stage::Emulator })
             }
-            None if self.held_back > 0 => {
-                Verdict::Inconclusive("it was held back, since it would repeat a fault".into())
-            }
+            None if self.held_back > 0 => Verdict::Inconclusive("it was held back because of earlier faults".into()),
             None if self.matches > 0 => {
                 return Conclusion::NothingShown("it does not trap, but it changes no memory to compare");
             }
@@ -75,6 +76,7 @@ pub struct Prepared<'e> {
     pub expected: Expected,
     /// The assumptions that a match confirms.
     decided: Assumptions,
+    traits: Traits,
 }
 
 /// Whether a driver that runs nothing could not have given the answer.
@@ -93,6 +95,7 @@ pub struct Comparison<'a> {
     pub traps: bool,
     /// What stands for the data sets in the ledger, if they are entered there.
     pub sampling: Option<u64>,
+    pub deadline: Option<Instant>,
 }
 
 impl<'a> Comparison<'a> {
@@ -108,7 +111,17 @@ impl<'a> Comparison<'a> {
             return Err(Verdict::NotRun(format!("{} is sm_{} and cannot run {}", gpu.name, gpu.chip, job.target)));
         }
         let (codes, program, generator) = (bundle.codes(job), parse_compiled(&job.ptx)?, job.generator());
-        Ok(Comparison { session, campaign, job, codes, program, generator, traps: false, sampling: None })
+        Ok(Comparison {
+            session,
+            campaign,
+            job,
+            codes,
+            program,
+            generator,
+            traps: false,
+            sampling: None,
+            deadline: None,
+        })
     }
 
     pub fn trapping(self) -> Self {
@@ -120,7 +133,8 @@ impl<'a> Comparison<'a> {
         let launch = Some(self.generator.launch(entropy)).filter(Executor::can_hold)?;
         let expected = expect(machine, &self.program, &launch, self.traps)?;
         let as_asked = self.traps == matches!(expected.outcome, Outcome::Trapped(_));
-        as_asked.then_some(Prepared { entropy, launch, expected, decided: Assumptions::default() })
+        let traits = traits(&self.job.kernel, &launch, expected.assumed);
+        as_asked.then_some(Prepared { entropy, launch, expected, decided: Assumptions::default(), traits })
     }
 
     /// Runs the cases with the default cubin and the `-O0` one, and looks into every wrong answer.
@@ -131,16 +145,27 @@ impl<'a> Comparison<'a> {
             let mut next = 0;
             while next < cases.len() {
                 let mut learnt = self.session.learnt();
-                if !learnt.causes.all.is_empty() {
-                    let is_held = |case: &mut Prepared| {
-                        learnt.causes.hold_back(&self.job.kernel, &self.generator.record(case.entropy).knobs)
-                    };
-                    shown.held_back += cases.extract_if(next.., is_held).count() as u64;
-                }
+                check_stop(self.deadline)?;
+                learnt.executor.deadline = self.deadline;
+                let spent = learnt.executor.why_spent();
+                spent
+                    .iter()
+                    .for_each(|reason| self.campaign.leave_unjudged(format!("Some cases did not run: {reason}.")));
+                let is_held = |case: &mut Prepared| {
+                    let knobs = || self.generator.record(case.entropy).knobs;
+                    spent.is_some()
+                        || learnt.accounts.bars(&case.traits)
+                        || learnt.causes.hold_back(&self.job.kernel, knobs)
+                };
+                shown.held_back += cases.extract_if(next.., is_held).count() as u64;
                 let (launches, faults_before) =
                     (cases[next..].iter().map(|case| case.launch.clone()), learnt.executor.faults());
                 let Answers { each, trouble } =
                     learnt.executor.run(self.codes[cubin], &launches.collect::<Vec<_>>())?;
+                if trouble.is_some() {
+                    let shared = cases[next..].iter().map(|case| case.traits.clone()).reduce(|a, b| &a & &b);
+                    learnt.accounts.charge(shared.unwrap_or_default(), 1);
+                }
                 let (answered, faulted) = (each.len(), each.last().is_some_and(Answer::is_fault));
                 // Proof that the driver runs code is taken first, so that no earlier case of the grid is doubted.
                 learnt.has_run_code = learnt.has_run_code || cases[next..].iter().zip(&each).any(shows_a_run);
@@ -179,6 +204,7 @@ impl<'a> Comparison<'a> {
         let agrees = agree(launch, &expected.outcome, outcome);
         learnt.executions += 1;
         if agrees {
+            learnt.accounts.note_clean(&case.traits);
             shown.matches += 1;
             shown.visible_matches += u64::from(expected.is_visible);
             decided.iter().for_each(|assumption| *learnt.decided.entry(assumption).or_default() += 1);

@@ -75,7 +75,7 @@ pub fn probe_maps(chip: u16) -> Vec<TensorMap> {
 impl Campaign {
     pub(crate) fn check_encoder(&self, executor: &mut Executor) -> Result<()> {
         let gpu = executor.gpu().clone();
-        if gpu.chip < 90 || executor.why_spent().is_some() {
+        if gpu.chip < 90 {
             return Ok(());
         }
         let maps = probe_maps(gpu.chip);

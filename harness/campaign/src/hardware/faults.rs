@@ -8,7 +8,8 @@ use nvconform_isa::Stage;
 use nvconform_ops::{Kernel, Knob};
 use std::collections::BTreeSet;
 
-/// A cause that has cost this many faults holds back all that is even roughly like it.
+/// Past this many faults, a cause that needs no data holds back its whole op. One that needs a word, such as a swizzle,
+/// holds back every word but the simplest past twice as many.
 const MOST_FAULTS_PER_CAUSE: u32 = 12;
 
 /// A kernel's dimensions, or some of them.
@@ -57,8 +58,10 @@ impl FaultCauses {
         self.clean.insert(kernel);
     }
 
-    pub fn hold_back(&self, kernel: &Kernel, knobs: &[Knob]) -> bool {
-        self.all.iter().any(|cause| cause.holds_back(kernel, knobs))
+    pub fn hold_back(&self, kernel: &Kernel, knobs: impl FnOnce() -> Vec<Knob>) -> bool {
+        // Naming a case's choices takes longer than running it, so that waits until there is a cause.
+        let knobs = std::cell::LazyCell::new(knobs);
+        self.all.iter().any(|cause| cause.holds_back(kernel, &knobs))
     }
 
     /// Returns its index. It has yet to be charged.

@@ -3,6 +3,7 @@
 //! Only cases that the emulator finishes without undefined behaviour reach the GPU, so any difference is the
 //! assembler's, the emulator's or the hardware's. Running three cubins tells which.
 
+mod accounts;
 mod blame;
 mod bundle;
 mod compare;

@@ -29,6 +29,9 @@ const MOST_ENTRIES: usize = 6000;
 /// So many cases that tell an assumption from its rival count as rare, and are kept before others.
 const RARE_PER_ASSUMPTION: usize = 16;
 
+/// Of the mismatches that rest on the same assumptions, so that one wrong guess cannot fill the recording.
+const MOST_MISMATCHES_ALIKE: usize = 16;
+
 /// How much a case adds to a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Worth {
@@ -62,6 +65,8 @@ pub struct Recording {
     /// By assumption, the entries that tell it from its rival.
     #[serde(skip)]
     deciding: BTreeMap<Assumption, usize>,
+    #[serde(skip)]
+    mismatches: BTreeMap<Assumptions, usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -97,7 +102,14 @@ impl Recording {
     pub const EXTENSION: &str = "recording";
 
     pub(crate) fn new(gpu: &Gpu) -> Recording {
-        Recording { gpu: gpu.clone(), kernels: Vec::new(), seen: BTreeSet::new(), spent: 0, deciding: BTreeMap::new() }
+        Recording {
+            gpu: gpu.clone(),
+            kernels: Vec::new(),
+            seen: BTreeSet::new(),
+            spent: 0,
+            deciding: BTreeMap::new(),
+            mismatches: BTreeMap::new(),
+        }
     }
 
     pub fn gpu(&self) -> &Gpu {
@@ -126,6 +138,7 @@ impl Recording {
         };
         let (per_kernel, percent) = worth.room();
         if index.is_some_and(|index| self.kernels[index].entries.len() >= per_kernel)
+            || (!agrees && self.mismatches.get(&assumed).is_some_and(|&count| count >= MOST_MISMATCHES_ALIKE))
             || 100 * self.spent > percent * BUDGET
             || 100 * self.seen.len() >= percent * MOST_ENTRIES
         {
@@ -159,6 +172,7 @@ impl Recording {
         self.kernels[index].entries.push((launch.clone(), stored));
         self.seen.insert(key);
         self.spent += changed;
+        *self.mismatches.entry(assumed).or_default() += usize::from(!agrees);
         decided.iter().for_each(|assumption| *self.deciding.entry(assumption).or_default() += 1);
     }
 

@@ -2,6 +2,7 @@
 
 use super::{
     Bundle,
+    accounts::Accounts,
     bundle::Job,
     compare::{Comparison, Conclusion, Prepared, Shown},
     faults::FaultCauses,
@@ -40,6 +41,7 @@ pub(super) struct Learnt {
     /// Whether any kernel has changed memory or trapped. Until then a driver's answers count for nothing.
     pub has_run_code: bool,
     pub causes: FaultCauses,
+    pub accounts: Accounts,
     pub mismatches: Mismatches,
     pub findings_changed: bool,
     /// Counts that the campaign has yet to hear.
@@ -72,6 +74,7 @@ impl Session {
             executor,
             has_run_code: false,
             causes: FaultCauses::default(),
+            accounts: Accounts::default(),
             mismatches: Mismatches::default(),
             findings_changed: false,
             executions: 0,
@@ -120,7 +123,11 @@ impl Session {
                 };
                 let conclusion = match Comparison::new(self, campaign, workload.bundle, job) {
                     Ok(comparison) => {
-                        let comparison = Comparison { sampling: workload.ledger_sampling, ..comparison };
+                        let comparison = Comparison {
+                            sampling: workload.ledger_sampling,
+                            deadline: workload.deadline,
+                            ..comparison
+                        };
                         self.run_pass(&comparison, workload.sampling, own, assuming)?;
                         None
                     }
@@ -164,8 +171,12 @@ impl Session {
             }
         }
         // The first case goes alone. A kernel that always faults then costs one context, and no search.
-        let rest = now.split_off(now.len().min(1));
-        for cases in [now, rest] {
+        // The others share a grid if they rest on the same assumptions, which narrows down a fault that does not repeat.
+        let mut grids = BTreeMap::<_, Vec<_>>::new();
+        now.into_iter()
+            .enumerate()
+            .for_each(|(i, case)| grids.entry((i > 0, case.expected.assumed)).or_default().push(case));
+        for cases in grids.into_values() {
             if !own.shown.has_trouble() {
                 comparison.run(machine, cases, &mut own.shown)?;
             }

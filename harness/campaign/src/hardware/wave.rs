@@ -32,7 +32,7 @@ impl Session {
                 jobs: &bundle.jobs.iter().collect::<Vec<_>>(),
                 sampling,
                 data_sets: &|job| sampling.scale * job.kernel.data_sets(),
-                ledger_sampling: Some(sampling.seed),
+                ledger_sampling: None,
                 deadline: lab.runner.deadline(),
             };
             self.run_jobs(campaign, &workload, &|job, conclusion, left_out| {

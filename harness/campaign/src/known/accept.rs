@@ -46,7 +46,9 @@ impl Known {
         };
         let Signature { kind, stage, op, rule, dimensions } = finding.signature.clone();
         let cases = cases.into_iter().collect();
-        let entry = Entry { id: id.into(), kind, stage, op, rule, dimensions, reason, toolchains, kernel, cases, data };
+        let mut entry =
+            Entry { id: id.into(), kind, stage, op, rule, dimensions, reason, toolchains, kernel, cases, data };
+        entry.data = entry.data.take().or(entry.needs_data().then(Default::default));
         let text = if earlier.is_some() { updated(&text, &entry)? } else { appended(&text, &entry)? };
         Known::parse(&text).context("the list would not read back")?;
         files::write(&path, text.as_bytes()).map(|()| finding)
@@ -86,10 +88,19 @@ fn updated(list: &str, entry: &Entry) -> Result<String> {
     let mut document: toml_edit::DocumentMut = list.parse()?;
     let tables = document["finding"].as_array_of_tables_mut().context("write each entry as a [[finding]] table")?;
     for table in tables.iter_mut().filter(|table| table["id"].as_str() == Some(&entry.id)) {
-        table["reason"] = toml_edit::value(&entry.reason);
-        table["toolchains"] = toml_edit::value(entry.toolchains.iter().collect::<toml_edit::Array>());
+        let mut set = |key: &str, mut value: toml_edit::Value| {
+            // The decor holds a comment on the same line.
+            table
+                .get(key)
+                .and_then(toml_edit::Item::as_value)
+                .into_iter()
+                .for_each(|old| *value.decor_mut() = old.decor().clone());
+            table[key] = value.into();
+        };
+        set("reason", (&entry.reason).into());
+        set("toolchains", entry.toolchains.iter().collect());
         if !entry.cases.is_empty() {
-            table["cases"] = toml_edit::value(entry.cases.iter().map(CaseId::to_string).collect::<toml_edit::Array>());
+            set("cases", entry.cases.iter().map(CaseId::to_string).collect());
         }
     }
     Ok(document.to_string())

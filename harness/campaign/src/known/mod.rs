@@ -2,7 +2,7 @@
 
 mod accept;
 
-use crate::{Case, Signature, files, ledger::CaseId, results::Tool, verdict::Fail};
+use crate::{Case, CaseFile, Kind, Signature, files, ledger::CaseId, results::Tool, verdict::Fail};
 use anyhow::{Context, Result, ensure};
 use nvconform_ops::{Data, Kernel};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 8 << 20;
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     id: String,
-    kind: crate::Kind,
+    kind: Kind,
     stage: nvconform_isa::Stage,
     op: String,
     rule: String,
@@ -44,11 +44,21 @@ impl Entry {
         }
     }
 
+    /// Whether its kernel may fail on some data and pass on other.
+    fn needs_data(&self) -> bool {
+        matches!(self.kind, Kind::WrongCode | Kind::HardwareMismatch) && self.kernel.is_some_and(|kernel| kernel.runs())
+    }
+
     /// Whether this is the case that was accepted, and not one that was edited from it.
     pub fn owns(&self, case: &Case) -> bool {
         match case {
             Case::Generated { kernel, data } => {
-                self.kernel == Some(*kernel) && (self.data.is_none() || self.data == *data)
+                // An entry that does not say on which data its kernel fails cannot know its own case.
+                let same_data = match &self.data {
+                    Some(own) => data.as_ref().map_or(own.is_empty(), |data| data == own),
+                    None => !self.needs_data(),
+                };
+                self.kernel == Some(*kernel) && same_data
             }
             _ => self.cases.contains(&CaseId::of(case)),
         }
@@ -101,8 +111,16 @@ impl Known {
     }
 
     pub fn read(path: &Path) -> Result<Known> {
-        Known::parse(&files::read_text(path, MOST_BYTES)?)
-            .with_context(|| format!("{} is no list of known findings", path.display()))
+        let known = Known::parse(&files::read_text(path, MOST_BYTES)?);
+        let mut known = known.with_context(|| format!("{} is no list of known findings", path.display()))?;
+        // The first release kept a kernel's data only in the case beside the list.
+        for entry in known.0.values_mut().filter(|entry| entry.data.is_none() && entry.needs_data()) {
+            let stored = CaseFile::read(&path.with_file_name("regressions").join(&entry.id).with_extension("toml"));
+            if let Ok(CaseFile { case: Case::Generated { kernel, data }, .. }) = stored {
+                entry.data = (entry.kernel == Some(kernel)).then(|| data.unwrap_or_default());
+            }
+        }
+        Ok(known)
     }
 
     pub fn extend(&mut self, other: Known) {

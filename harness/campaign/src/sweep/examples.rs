@@ -3,19 +3,25 @@
 use super::form::Form;
 use crate::{
     Bench, UserFile,
+    legality::gist,
     text::{chunks, items},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use nvconform_isa::Layer;
 use nvconform_toolchain::{Arity, Definition, Role, pattern};
 use std::collections::HashMap;
 
-/// The files' text in generic form. A chunk that this toolchain cannot parse is left out.
+/// The files' text in generic form. A chunk that this toolchain cannot parse is left out, but some
+/// chunk of each file must parse.
 pub fn read(bench: Bench, files: &[UserFile]) -> Result<String> {
     let mut text = String::new();
     for file in files {
         ensure!(file.layer == Layer::Mlir, "{} is no .mlir file", file.path.display());
-        text.extend(bench.toolchain.normalise(&chunks(&file.text))?.into_iter().flatten());
+        let parsed = bench.toolchain.normalise(&chunks(&file.text))?;
+        if let Some(Err(failure)) = parsed.first().filter(|_| parsed.iter().all(Result::is_err)) {
+            bail!("{} cannot parse {}: {}", bench.toolchain.name, file.path.display(), gist(&failure.message));
+        }
+        text.extend(parsed.into_iter().flatten());
     }
     Ok(text)
 }

@@ -63,10 +63,10 @@ impl Campaign {
             let swept = sweep.run(examples);
             sweep.report_failures().and(swept)?;
         }
-        for start in options.queries.iter().filter(|_| options.shard.is_none()) {
+        for start in &options.queries {
             let is_reached = |entry: &Reach| entry.name.starts_with(start) && entry.unreached.is_none();
             if !self.tally().coverage.values().flatten().any(is_reached) {
-                self.leave_unjudged(format!("No valid form of `{start}` reached ptxas."));
+                self.leave_unjudged_in_shard(format!("No valid form of `{start}` reached ptxas."));
             }
         }
         self.require_judged(lab, options);

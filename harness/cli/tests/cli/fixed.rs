@@ -104,6 +104,12 @@ fn a_case_that_passed_and_is_now_refused_is_a_regression() {
     desk.run("check ./test.ll --toolchain tools --out new").exits(3);
     desk.run("diff old new").exits(1).says("now refused (1)").says("test.ll: commit");
     desk.run("diff new new").exits(0);
+    // The first release's results have no ledger.
+    let mut without_ledger = desk.results("old");
+    without_ledger.ledger.clear();
+    without_ledger.write(&desk.path("first")).unwrap();
+    desk.run("check test.ll --toolchain tools --out same").exits(3);
+    desk.run("diff first same").exits(1).says("commit [1 on tools]");
     desk.run("diff new old").exits(0);
     desk.run("report new --history old").exits(0);
     assert!(desk.read("new/report/index.html").contains("passed before, and tools now refuses it"));

@@ -34,6 +34,8 @@ fn a_refusal_is_right_where_the_test_says_so() {
         ("not llc -mcpu=sm_80\n; RUN: llc -mcpu=sm_86", "", 3),
         ("llc -mcpu=sm_80 | not grep commit", "", 3),
         ("not llc -mcpu=sm_80", "--target sm_86", 0),
+        ("not llc -mcpu=sm_80\n; RUN: llc < %s", "--target sm_86", 3),
+        ("not llc -mcpu=sm_80 -bad-flag\n; RUN: llc -mcpu=sm_80", "", 3),
         ("not llc -mcpu=sm_80\n; RUN: llc -mcpu=sm_90", "--target sm_86", 3),
     ];
     for (line, options, status) in lines {
@@ -53,6 +55,11 @@ fn each_thing_that_is_named_must_be_judged() {
     desk.run(&format!("run {anywhere} --target sm_90 --target sm_107a --toolchain llvm-21"))
         .exits(3)
         .says("on sm_107a");
+    for shard in [1, 2] {
+        desk.run(&format!("run {ONE} tcgen05.ld-red:x=2 --toolchain llvm-21 --shard {shard}/2 --out part{shard}"));
+    }
+    let merged = desk.run("merge part1 part2 --out all").exits(3).says("No case of `tcgen05.ld-red:x=2`");
+    assert!(!merged.stdout.contains("No case of `tma.reduce"), "{}", merged.stdout);
     desk.run("sweep llvm.nvvm.mul24 nvvm.mma.sync --toolchain llvm-21").exits(3).says("`nvvm.mma.sync`");
 
     desk.write("cases/A.TOML", format!("format = 1\nkernel = '{ONE}'\n"));
@@ -128,4 +135,72 @@ fn an_option_that_a_command_would_ignore_is_refused_and_not_in_its_help() {
     assert_eq!(desk.results("out").scope.toolchains[0].name, "llvm-21");
     // A variable is set for all commands, so it is no mistake.
     capture(desk.command("diff out out").env("NVCONFORM_TOOLCHAIN", "llvm-21")).exits(0);
+}
+
+#[test]
+fn a_function_that_the_compiler_would_drop_is_still_compiled() {
+    let desk = Desk::new();
+    let body = "void @unused() {\n  call void asm sideeffect \"no.such.instruction;\", \"\"()\n  ret void\n}\n";
+    desk.write("unused.ll", format!("; RUN: opt -O2 | llc -mcpu=sm_80\ndefine internal {body}{GOOD}"));
+    let asm = "llvm.inline_asm has_side_effects \"no.such.instruction;\", \"\" : () -> ()";
+    desk.write(
+        "unused.mlir",
+        format!("// RUN: opt -O2 | llc -mcpu=sm_80\nllvm.func internal @unused() {{\n{asm}\nllvm.return\n}}\n"),
+    );
+    for words in ["unused.ll", "unused.ll --toolchain llvm-21", "unused.mlir --toolchain llvm-21"] {
+        desk.run(&format!("check {words} --no-known")).exits(1).says("invalid-ptx");
+    }
+}
+
+#[test]
+fn functions_that_only_pass_alone_are_no_pass() {
+    let desk = Desk::new();
+    desk.write(
+        "twice.ptx",
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }\n.entry k() { ret; }\n",
+    );
+    desk.run("check twice.ptx").exits(3).says("passes alone");
+    desk.write("typo.ll", format!("; RUN: llc -mcpu=sm_80\n; RUN: llc -mcpu=sm90a\n{GOOD}"));
+    desk.run("check typo.ll").exits(3).says("`sm90a`");
+}
+
+#[test]
+fn an_expected_error_excuses_only_its_own_refusal() {
+    let desk = Desk::new();
+    let function =
+        |name: &str, result: &str, line: &str| format!("llvm.func @{name}(){result} {{\n  {line}\n  llvm.return\n}}\n");
+    let wanted = |message: &str| function("wanted", " -> i32", &format!("// expected-error @below {{{{{message}}}}}"));
+    let files = [
+        (function("fine", "", "// to do: add an expected-error test"), 0, "fine (sm_90a, PTX"),
+        (function("typo", "", "nvvm.bogus // needs an expected-error"), 3, "cannot parse"),
+        (wanted("expected 1 operand"), 0, "refused by mlir-verify"),
+        (wanted("another message"), 3, "wanted is refused"),
+        (wanted("expected 1 operand") + &function("fine", "", ""), 0, "2 of 2 judged"),
+        (function("other", "", "llvm.call @absent() : () -> ()") + &wanted("expected 1 operand"), 3, "other"),
+    ];
+    for (text, status, said) in files {
+        desk.write("test.mlir", text);
+        desk.run("check test.mlir --target sm_90a").exits(status).says(said);
+    }
+
+    // A function that no longer parses is still the one that passed before.
+    desk.write("good.ll", GOOD);
+    for (line, out) in [("", "old"), ("nvvm.bogus", "new")] {
+        desk.write("test.mlir", function("k", "", line));
+        desk.run(&format!("check good.ll test.mlir --out {out}"));
+    }
+    desk.run("diff old new").exits(3).says("test.mlir: k");
+    desk.run("sweep nvvm.elect --examples test.mlir --toolchain llvm-21").exits(2).says("cannot parse test.mlir");
+}
+
+#[test]
+fn a_bundle_says_what_it_lacks() {
+    let desk = Desk::new();
+    desk.wrap("tools", "llc", "real \"$@\"");
+    let bundle = || desk.run(&format!("bundle tma.store:rank=1,predicate=none,{PLAIN} --toolchain tools -o a.bundle"));
+    bundle().exits(0);
+    std::fs::remove_file(desk.path("tools/mlir-translate")).unwrap();
+    bundle().exits(3).says("kernels are left out");
+    std::os::unix::fs::symlink("gone", desk.path("tools/mlir-translate")).unwrap();
+    bundle().exits(2).says("leads to no program");
 }

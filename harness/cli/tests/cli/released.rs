@@ -57,6 +57,12 @@ fn known_findings_and_cases_still_replay_and_can_be_fixed() {
     desk.run("replay --no-known --known corpus/known.toml --out again").exits(0).says("Known findings (2)");
     desk.run("diff results again").exits(0).says("0 new, 0 fixed, 2 unchanged");
 
+    let mut case = CaseFile::read(&desk.path("corpus/regressions/a8e741ca28.toml")).unwrap().case;
+    assert!(known.get("a8e741ca28").unwrap().owns(&case));
+    let nvconform_campaign::Case::Generated { data: Some(data), .. } = &mut case else { panic!("{case:?}") };
+    data.remove("skipped").unwrap();
+    assert!(!known.get("a8e741ca28").unwrap().owns(&case));
+
     // This back end emits an instruction that exists. The old entry says so once it is accepted again.
     desk.wrap(
         "tools",

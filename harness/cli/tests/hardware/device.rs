@@ -7,6 +7,7 @@
 //! | `rival:NAME` | Follows the rival reading of that assumption |
 //! | `refuse:TEXT` | Refuses a tensor map whose JSON has the text |
 //! | `status-N:TEXT` | Ends a grid with that status, if its PTX or the JSON of one of its maps has the text |
+//! | `racy:TEXT` | Traps on every other such grid, so that no fault repeats |
 //! | `hang:TEXT` | Never ends such a grid |
 //!
 //! It notes each context and each hang in the file `STAND_IN_LOG`.
@@ -60,6 +61,12 @@ impl Device {
             match name.as_str() {
                 "idle" => return Ok(Ok(arena)),
                 "rival" => machine.follow_rival(Some(text.parse()?)),
+                "racy" if subject.contains(text) => {
+                    log("race")?;
+                    if fs::read_to_string(std::env::var("STAND_IN_LOG")?)?.matches("race").count() % 2 == 1 {
+                        return Ok(Err(719));
+                    }
+                }
                 "hang" if subject.contains(text) => {
                     log(&format!("hang {}", std::os::unix::process::parent_id()))?;
                     // No request follows, so this returns only when the worker is gone.

@@ -44,6 +44,20 @@ pub fn one_cause_of_faults_leaves_the_other_kernels_their_verdicts() {
     }
 }
 
+pub fn faults_that_do_not_repeat_or_have_many_causes_leave_the_verdicts_that_need_no_guess() {
+    let host = Host::with_bundle("", &MANY);
+    host.execute(r#"racy:"interleave":"16B""#, "");
+    assert!(host.faults() <= 48 && host.kernels(Standing::Pass) > 40, "{} faults", host.faults());
+
+    // Two hangs end the GPU's work, and both come after every case that rests on no assumption.
+    host.execute(r#"hang:"interleave":"16B""#, "--timeout 1s").exits(3).says("hung too often");
+    // A few kernels have no such case, and so no verdict either.
+    assert!(host.kernels(Standing::Inconclusive) <= 8 && host.kernels(Standing::Pass) > 40);
+
+    host.execute("hang:", "--time 2s --timeout 100s").exits(3).says("no answer");
+    assert_eq!(host.desk.read("log").matches("hang").count(), 1);
+}
+
 pub fn a_run_remembers_a_fault_from_wave_to_wave() {
     let host = Host::new("");
     let words = format!("run {} --ptxas ./ptxas --gpu require --time 6s --out out", plain(&[LOAD]));

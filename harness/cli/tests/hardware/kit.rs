@@ -1,4 +1,4 @@
-//! The kit for a GPU host, as `just gpu-kit` makes it.
+//! The scripts that take the work to a GPU: the kit for one host, and Slurm.
 
 use crate::{common::*, host::*};
 use std::{fs, os::unix::fs::symlink, path::Path};
@@ -45,4 +45,39 @@ pub fn the_kit_goes_on_with_the_cubins_that_the_driver_loads() {
     let (ran, names) = run(&kit(false), "");
     ran.exits(0).says("cannot load a cubin");
     assert!(names.contains("hopper-13.5/results.json") && !names.contains("hopper-13.0"), "{names}");
+}
+
+pub fn slurm_records_on_each_gpu_node_and_fails_without_one() {
+    let host = Host::new("");
+    // It runs each job at once, and answers as on a site with several clusters.
+    let sbatch = r#"tasks=1
+while case "${1:-}" in -*) ;; *) false ;; esac; do
+    case $1 in
+    --chdir=*) cd "${1#*=}" ;;
+    --array=*) tasks=${1##*-} ;;
+    --export=*) export $(echo "${1#*ALL,}" | tr , ' ') ;;
+    --dependency=*';'*) echo 'invalid dependency' >&2; exit 1 ;;
+    esac
+    shift
+done
+[ $# -eq 0 ] || shift
+job=$(cat)
+for task in $(seq $tasks); do SLURM_ARRAY_TASK_ID=$task sh -c "$job" job "$@" >> jobs.log 2>&1; echo $? > status; done
+echo '7;cluster'"#;
+    host.desk.script("bin/sbatch", Path::new(""), sbatch);
+    let submit = |out: &str| {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/slurm.sh");
+        let path = format!("{}:{}", host.desk.path("bin").display(), std::env::var("PATH").unwrap());
+        let command = duct::cmd!(script, host.desk.path(out), plain(&["tma.reduce:mode=tile,rank=1"]).trim());
+        let command = command.env("PATH", path).env("NVCONFORM", BINARY).env("SHARDS", "2");
+        command.env("NVCONFORM_PTXAS", host.desk.path("ptxas")).env("CUDA_VISIBLE_DEVICES", "")
+    };
+    capture(host.on_device(submit("with"), "")).exits(0);
+    assert_eq!(
+        (host.desk.read("with/status").trim(), host.desk.read("with/jobs.log").matches("Recorded").count()),
+        ("0", 2)
+    );
+    capture(submit("with")).exits(2).says("earlier submission");
+    capture(submit("without")).exits(0);
+    assert!(host.desk.read("without/status").trim() == "2" && host.desk.path("without/all/report/index.html").exists());
 }

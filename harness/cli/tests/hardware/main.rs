@@ -32,12 +32,14 @@ fn main() {
         verdicts::a_bad_bundle_is_refused_with_the_cause,
         faults::a_trapping_case_is_narrowed_and_the_rest_still_run,
         faults::one_cause_of_faults_leaves_the_other_kernels_their_verdicts,
+        faults::faults_that_do_not_repeat_or_have_many_causes_leave_the_verdicts_that_need_no_guess,
         faults::a_run_remembers_a_fault_from_wave_to_wave,
         faults::a_refused_map_or_an_odd_status_loses_nothing,
         faults::a_hang_costs_one_kernel_and_its_worker,
         faults::a_signal_loses_neither_the_results_nor_the_recording,
         kit::the_kit_returns_one_archive_and_trusts_no_device_that_fails_its_check,
         kit::the_kit_goes_on_with_the_cubins_that_the_driver_loads,
+        kit::slurm_records_on_each_gpu_node_and_fails_without_one,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests).exit();
 }

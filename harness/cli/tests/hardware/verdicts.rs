@@ -36,9 +36,7 @@ pub fn a_right_device_passes_and_a_stand_in_is_never_called_hardware() {
 pub fn a_driver_that_runs_nothing_shows_nothing() {
     let host = Host::with_bundle("", &[REDUCE, LOAD, "tma.prefetch:what=bytes"]);
     host.execute("idle", "--record").exits(2).says("the driver runs nothing");
-    let results = host.results();
-    assert!(results.findings.is_empty() && results.assumptions.is_empty() && host.recordings().is_empty());
-    assert_eq!((results.totals.passed, results.totals.executions), (0, 0));
+    assert!(!host.desk.path("out/results.json").exists() && host.recordings().is_empty());
 
     // A prefetch changes no memory, so not even a right device can pass it.
     let host = Host::with_bundle("", &["tma.prefetch:what=bytes"]);

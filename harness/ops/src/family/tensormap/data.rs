@@ -83,7 +83,9 @@ impl Replace {
         let edited = |value: u64| {
             let mut bytes = after.to_bytes();
             self.field.replace(&mut bytes, self.ordinal, value);
-            TensorMap::from_bytes(&bytes).filter(|map| map.validate().is_ok())
+            let encodes =
+                |map: &TensorMap| map.validate().is_ok() && (after.needs_blackwell() || !map.needs_blackwell());
+            TensorMap::from_bytes(&bytes).filter(encodes)
         };
         others.into_iter().find_map(edited).unwrap_or(after)
     }
