@@ -11,6 +11,7 @@ left() { echo $((end - $(date +%s))); }
 
 # The work is done inside OUT, so that it is there even if this script is killed before it packs.
 mkdir -p "$out" && work=$(mktemp -d "$out/gpu-results-XXXXXX") || exit 2
+# shellcheck disable=SC2329 # The trap below calls it.
 pack() {
     tar -czf "$work.tar.gz" --exclude=runs --exclude='.nvconform-*' -C "$work" . && rm -r "$work" &&
         echo "Everything is in $work.tar.gz"
