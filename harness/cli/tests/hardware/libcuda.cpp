@@ -23,7 +23,7 @@ struct Function {
 };
 
 // The address at which the emulator has its one allocation.
-constexpr CUdeviceptr BASE = 1ULL << 48;
+constexpr CUdeviceptr BASE = 1ULL << 48U;
 
 FILE *requests, *replies;
 std::vector<char> memory;
@@ -215,7 +215,7 @@ CUresult cuModuleUnload(CUmodule module) {
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   const auto *ptx = reinterpret_cast<const std::string *>(module);
-  functions = {Function{ptx, name, 48U << 10}};
+  functions = {Function{ptx, name, 48U << 10U}};
   *function = reinterpret_cast<CUfunction>(&functions.back());
   return ptx->find(std::string(" ") + name + "(") != std::string::npos ? spoilt : CUDA_ERROR_NOT_FOUND;
 }
