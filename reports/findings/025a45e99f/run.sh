@@ -6,7 +6,7 @@ set -u
 TOOLS=$(realpath -s "$TOOLS")
 [ -e "${PTXAS:-}" ] || { echo 'set PTXAS to the path of ptxas' >&2; exit 2; }
 PTXAS=$(realpath -s "$PTXAS")
-[ -e "${LLVM_AS:-}" ] || { echo 'set LLVM_AS to the path of llvm-as from LLVM 21' >&2; exit 2; }
+[ -e "${LLVM_AS:-}" ] || { echo 'set LLVM_AS to the path of llvm-as from LLVM 22' >&2; exit 2; }
 LLVM_AS=$(realpath -s "$LLVM_AS")
 work=$(mktemp -d) && cd "$work" || exit 2
 trap 'rm -rf "$work"' EXIT

@@ -13,11 +13,7 @@ ulimit -c 0
 
 cat > kernel.mlir <<'END'
 llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
-  %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
-  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
-  llvm.call_intrinsic "llvm.nvvm.tcgen05.alloc.cg1"(%1, %3) : (!llvm.ptr, i32) -> ()
+  llvm.call_intrinsic "llvm.nvvm.tcgen05.wait.ld"() : () -> ()
   llvm.return
 }
 END

@@ -2,7 +2,6 @@
 // RUN: ptxas -arch=sm_121f -c %t.ptx -o %t.cubin
 
 llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
-  %0 = llvm.mlir.constant(24 : i32) : i32
-  llvm.call_intrinsic "llvm.nvvm.setmaxnreg.dec.sync.aligned.u32"(%0) : (i32) -> ()
+  nvvm.setmaxregister  decrease 32
   llvm.return
 }

@@ -17,7 +17,7 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %1 = llvm.load %0 : !llvm.ptr<1> -> f32
   %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %3 = llvm.load %2 : !llvm.ptr<1> -> f32
-  %4 = llvm.call_intrinsic "llvm.nvvm.ff.to.e2m1x2.rn.relu.satfinite"(%1, %3) : (f32, f32) -> i16
+  %4 = nvvm.convert.f32x2.to.f6x2 <e2m3> %1, %3 : i16
   llvm.store volatile %4, %arg0 : i16, !llvm.ptr<1>
   llvm.return
 }

@@ -1,5 +1,5 @@
-// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_100a -mattr=+ptx87 -o %t.ptx
-// RUN: ptxas -arch=sm_100a -c %t.ptx -o %t.cubin
+// RUN: mlir-opt < %s | mlir-translate --mlir-to-llvmir | llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_75 -mattr=+ptx83 -o %t.ptx
+// RUN: ptxas -arch=sm_75 -c %t.ptx -o %t.cubin
 
 llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
@@ -10,15 +10,7 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %5 = llvm.load %4 : !llvm.ptr<1> -> i32
   %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %7 = llvm.load %6 : !llvm.ptr<1> -> i32
-  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
-  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
-  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %13 = llvm.load %12 : !llvm.ptr<1> -> vector<2xf16>
-  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %15 = llvm.load %14 : !llvm.ptr<1> -> vector<2xf16>
-  %16 = llvm.call_intrinsic "llvm.nvvm.mma.m16n8k32.row.col.kind.f8f6f4.f16.e4m3.e4m3.f16"(%1, %3, %5, %7, %9, %11, %13, %15) : (i32, i32, i32, i32, i32, i32, vector<2xf16>, vector<2xf16>) -> !llvm.struct<(vector<2xf16>, vector<2xf16>)>
-  llvm.store volatile %16, %arg0 : !llvm.struct<(vector<2xf16>, vector<2xf16>)>, !llvm.ptr<1>
+  %8 = llvm.call_intrinsic "llvm.nvvm.mma.xor.popc.m8n8k128.row.col.b1"(%1, %3, %5, %7) : (i32, i32, i32, i32) -> !llvm.struct<(i32, i32)>
+  llvm.store volatile %8, %arg0 : !llvm.struct<(i32, i32)>, !llvm.ptr<1>
   llvm.return
 }

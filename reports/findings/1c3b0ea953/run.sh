@@ -21,21 +21,13 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %5 = llvm.load %4 : !llvm.ptr<1> -> i32
   %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %7 = llvm.load %6 : !llvm.ptr<1> -> i32
-  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
-  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
-  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %13 = llvm.load %12 : !llvm.ptr<1> -> vector<2xf16>
-  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %15 = llvm.load %14 : !llvm.ptr<1> -> vector<2xf16>
-  %16 = llvm.call_intrinsic "llvm.nvvm.mma.m16n8k32.row.col.kind.f8f6f4.f16.e4m3.e4m3.f16"(%1, %3, %5, %7, %9, %11, %13, %15) : (i32, i32, i32, i32, i32, i32, vector<2xf16>, vector<2xf16>) -> !llvm.struct<(vector<2xf16>, vector<2xf16>)>
-  llvm.store volatile %16, %arg0 : !llvm.struct<(vector<2xf16>, vector<2xf16>)>, !llvm.ptr<1>
+  %8 = llvm.call_intrinsic "llvm.nvvm.mma.xor.popc.m8n8k128.row.col.b1"(%1, %3, %5, %7) : (i32, i32, i32, i32) -> !llvm.struct<(i32, i32)>
+  llvm.store volatile %8, %arg0 : !llvm.struct<(i32, i32)>, !llvm.ptr<1>
   llvm.return
 }
 END
 cat > input.mlir <<'END'
-hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_100a", features = "+ptx87", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
+hal.executable @e { hal.executable.variant @v target(<"cuda", "cuda-nvptx-fb", {iree_codegen.target_info = #iree_gpu.target<arch = "sm_75", features = "+ptx83", wgp = <compute = fp32, storage = b32, subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}>) {
 hal.executable.export public @"kernel" ordinal(0) layout(#hal.pipeline.layout<bindings = []>) <workgroup_size = [128 : index, 1 : index, 1 : index]>
 builtin.module {
 llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
@@ -47,16 +39,8 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %5 = llvm.load %4 : !llvm.ptr<1> -> i32
   %6 = llvm.getelementptr %arg0[4096] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %7 = llvm.load %6 : !llvm.ptr<1> -> i32
-  %8 = llvm.getelementptr %arg0[5120] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %9 = llvm.load %8 : !llvm.ptr<1> -> i32
-  %10 = llvm.getelementptr %arg0[6144] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %11 = llvm.load %10 : !llvm.ptr<1> -> i32
-  %12 = llvm.getelementptr %arg0[7168] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %13 = llvm.load %12 : !llvm.ptr<1> -> vector<2xf16>
-  %14 = llvm.getelementptr %arg0[8192] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %15 = llvm.load %14 : !llvm.ptr<1> -> vector<2xf16>
-  %16 = llvm.call_intrinsic "llvm.nvvm.mma.m16n8k32.row.col.kind.f8f6f4.f16.e4m3.e4m3.f16"(%1, %3, %5, %7, %9, %11, %13, %15) : (i32, i32, i32, i32, i32, i32, vector<2xf16>, vector<2xf16>) -> !llvm.struct<(vector<2xf16>, vector<2xf16>)>
-  llvm.store volatile %16, %arg0 : !llvm.struct<(vector<2xf16>, vector<2xf16>)>, !llvm.ptr<1>
+  %8 = llvm.call_intrinsic "llvm.nvvm.mma.xor.popc.m8n8k128.row.col.b1"(%1, %3, %5, %7) : (i32, i32, i32, i32) -> !llvm.struct<(i32, i32)>
+  llvm.store volatile %8, %arg0 : !llvm.struct<(i32, i32)>, !llvm.ptr<1>
   llvm.return
 }
 }}}
@@ -75,7 +59,7 @@ step() {
 }
 step mlir-verify '"$TOOLS"/iree-opt kernel.mlir -o verified.mlir'
 step llc '"$TOOLS"/iree-opt input.mlir -o /dev/null --mlir-disable-threading '\''--pass-pipeline=builtin.module(hal.executable(iree-hal-serialize-target-executables{target=cuda dump-intermediates-path=. dump-binaries-path=.}))'\'' '\''--opt-bisect-limit=0'\'' '\''--opt-bisect-verbose=false'\'' && sed '\'''\'' module_e_v.ptx > output.ptx'
-step ptxas '"$PTXAS" -arch=sm_100a -c output.ptx -o output.cubin'
+step ptxas '"$PTXAS" -arch=sm_75 -c output.ptx -o output.cubin'
 
 if [ $failed != none ]; then echo 'The failure is there.'; exit 1; fi
 echo 'The failure is not there.'

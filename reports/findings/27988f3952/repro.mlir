@@ -6,8 +6,7 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %1 = llvm.load %0 : !llvm.ptr<1> -> f32
   %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %3 = llvm.load %2 : !llvm.ptr<1> -> f32
-  %4 = llvm.mlir.constant(false) : i1
-  %5 = llvm.call_intrinsic "llvm.nvvm.ff2bf16x2.rn"(%1, %3, %4) : (f32, f32, i1) -> vector<2xbf16>
-  llvm.store volatile %5, %arg0 : vector<2xbf16>, !llvm.ptr<1>
+  %4 = nvvm.convert.f32x2.to.bf16x2 %1, %3 rnd = <rn> : vector<2xbf16>
+  llvm.store volatile %4, %arg0 : vector<2xbf16>, !llvm.ptr<1>
   llvm.return
 }

@@ -16,9 +16,8 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<1>
   %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
-  %4 = llvm.mlir.constant(true) : i1
-  llvm.call_intrinsic "llvm.nvvm.st.async.gpu"(%1, %3, %4) : (!llvm.ptr<1>, i32, i1) -> ()
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i8
+  nvvm.store.async.global %1, %3 scope = gpu multimem = true : <1>, i8
   llvm.return
 }
 END
@@ -30,9 +29,8 @@ llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
   %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<1>
   %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
-  %4 = llvm.mlir.constant(true) : i1
-  llvm.call_intrinsic "llvm.nvvm.st.async.gpu"(%1, %3, %4) : (!llvm.ptr<1>, i32, i1) -> ()
+  %3 = llvm.load %2 : !llvm.ptr<1> -> i8
+  nvvm.store.async.global %1, %3 scope = gpu multimem = true : <1>, i8
   llvm.return
 }
 }}}

@@ -3,10 +3,7 @@
 
 llvm.func ptx_kernelcc @kernel(%arg0: !llvm.ptr<1>) {
   %0 = llvm.getelementptr %arg0[1024] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr<3>
-  %2 = llvm.getelementptr %arg0[2048] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i8
-  %3 = llvm.load %2 : !llvm.ptr<1> -> i32
-  %4 = llvm.call_intrinsic "llvm.nvvm.mbarrier.arrive.drop.scope.cta.space.cta"(%1, %3) : (!llvm.ptr<3>, i32) -> i64
-  llvm.store volatile %4, %arg0 : i64, !llvm.ptr<1>
+  %1 = llvm.load %0 : !llvm.ptr<1> -> !llvm.ptr
+  nvvm.mbarrier.arrive_drop %1 : !llvm.ptr
   llvm.return
 }
