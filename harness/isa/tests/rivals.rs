@@ -61,6 +61,7 @@ fn rivals_of_what_a_copy_does_to_values() {
                 Direction::Load => transfer.load(&mut from[..], &mut to, 0, reading).unwrap(),
                 _ => transfer.store((&from, 0), &mut to[..], None, u16::MAX, reading).unwrap(),
             }
+            assert_eq!(from, word.to_le_bytes().repeat(4), "the source stays as it was");
             u32::from_le_bytes(to.as_chunks().0[3])
         })
     };
@@ -138,6 +139,8 @@ fn rivals_of_the_im2col_walks() {
     let (load, store) = (at_origin(Direction::Load, Mode::Im2col, 4), at_origin(Direction::Store, Mode::Im2col, 4));
 
     assert_eq!(rows(Im2colCorners, im2col([-1, 0, 0], 3), load), [pixels(&[0, 1, 3]), pixels(&[0, 1, 2])]);
+    let volume = TensorMap { geometry: im2col([-1, 0, 0], 3).geometry, ..TensorMap::tiled(U32, &[4, 3, 1, 2, 1], &[]) };
+    assert_eq!(rows(Im2colCorners, volume, Access { rank: 5, ..load }), [pixels(&[0, 1, 3]), pixels(&[0, 1, 2])]);
     let strided = TensorMap { element_stride: [1, 2, 1, 1, 1], ..im2col([0; 3], 3) };
     assert_eq!(rows(Im2colWalk, strided, load), [pixels(&[0, 2, 3]), pixels(&[0, 1, 2])]);
     assert!(rests_on_nothing(im2col([0; 3], 7), load) && rests_on_nothing(im2col([0; 3], 6), store));
