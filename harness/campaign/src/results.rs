@@ -333,6 +333,11 @@ impl Results {
         Ok(results)
     }
 
+    /// The findings that have this id, one for each toolchain, and then the suspects.
+    pub fn with_id(&self, id: &str) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(&self.suspects).filter(move |finding| finding.id == id)
+    }
+
     pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.known)
     }

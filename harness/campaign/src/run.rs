@@ -3,7 +3,7 @@
 use crate::{
     Bench, Campaign, Case, Judged, Lab, RunOptions, Sampling, Trial, Verdict,
     campaign::Entry,
-    hardware::Session,
+    hardware::Rig,
     judge::{WAVE_WEIGHT, wave_order},
     triage::{Failing, Triage},
 };
@@ -43,7 +43,7 @@ enum Source {
 struct Run<'a> {
     campaign: &'a Campaign,
     lab: &'a Lab,
-    gpu: Option<Session>,
+    gpu: Option<Rig>,
     triage: Triage,
     /// That of the next round, and the most that it may grow to.
     wave_weight: usize,
@@ -67,7 +67,7 @@ impl Campaign {
         let mut run = Run {
             campaign: self,
             lab,
-            gpu: gpu.map(Session::new),
+            gpu: gpu.map(Rig::new),
             triage: Triage::default(),
             wave_weight: most_wave_weight.min(FIRST_WAVE_WEIGHT),
             most_wave_weight,

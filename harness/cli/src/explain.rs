@@ -43,7 +43,7 @@ fn by_name(options: &Options, name: &str) -> Result<CaseFile> {
         return name.parse().map(of_kernel).with_context(|| format!("`{name}` is neither a file nor a kernel's id"));
     }
     let results = options.results_with(name).unwrap_or_default();
-    let found = results.findings.iter().chain(&results.suspects).find(|finding| finding.id == name);
+    let found = results.with_id(name).next();
     let (stored, out) = (Path::new("corpus/regressions").join(name).with_extension("toml"), options.out());
     match (found, options.known()?.get(name)) {
         (Some(finding), _) => CaseFile::parse(&finding.stored),

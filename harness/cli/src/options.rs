@@ -105,9 +105,7 @@ impl Options {
         let (out, mut unreadable) = (self.out(), None);
         for results in stored_runs(&out) {
             match results {
-                Ok(results) if results.findings.iter().chain(&results.suspects).any(|own| own.id == id) => {
-                    return Ok(results);
-                }
+                Ok(results) if results.with_id(id).next().is_some() => return Ok(results),
                 Ok(_) => {}
                 Err(error) => unreadable = Some(error),
             }

@@ -14,6 +14,7 @@ pub use executor::{Answer, Answers, Executor};
 pub use serve::serve;
 pub use worker::Patience;
 
+use nvconform_isa::Stage;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +32,11 @@ impl Gpu {
     /// known by its name.
     pub fn is_hardware(&self) -> bool {
         self.hardware && !self.name.starts_with("stand-in")
+    }
+
+    /// The stage that a case has passed when this device agrees. A stand-in adds nothing to the emulator.
+    pub fn stage(&self) -> Stage {
+        if self.is_hardware() { Stage::Hardware } else { Stage::Emulator }
     }
 }
 

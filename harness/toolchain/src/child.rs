@@ -15,10 +15,6 @@ pub fn interrupt() {
     INTERRUPTED.store(true, Relaxed);
 }
 
-pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Relaxed)
-}
-
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
@@ -30,7 +26,7 @@ pub struct OutOfTime;
 
 /// Fails with [`Interrupted`] or [`OutOfTime`] if work must not go on.
 pub fn check_stop(deadline: Option<Instant>) -> Result<()> {
-    if is_interrupted() {
+    if INTERRUPTED.load(Relaxed) {
         bail!(Interrupted);
     }
     if deadline.is_some_and(|deadline| Instant::now() >= deadline) {

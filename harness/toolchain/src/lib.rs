@@ -30,7 +30,7 @@ mod scratch;
 mod wheel;
 
 pub use catalogue::{Arity, Definition, Field, Role, UNKNOWN_TYPE, type_of, types_described};
-pub use child::{Interrupted, OutOfTime, check_stop, interrupt, is_interrupted};
+pub use child::{Interrupted, OutOfTime, check_stop, interrupt};
 pub use compile::{Compiled, Unit};
 pub use failure::{Failure, How};
 pub use install::Home;

@@ -4,7 +4,7 @@ use crate::{
     Home, LLVM_AS, Package, Runner, Unit, folder::Folder, package::is_toolchain_name, pattern, process::Invocation,
     wheel::Wheel,
 };
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nvconform_isa::{Layer, Probe, PtxVersion, Support, Target};
 use std::{
     collections::HashMap,
@@ -83,8 +83,13 @@ impl Home {
     }
 }
 
+/// Where a toolchain's folder may have a tool.
+fn places(folder: &Path, name: &str) -> [PathBuf; 2] {
+    [folder.join(name), folder.join("bin").join(name)]
+}
+
 fn tool_in(folder: &Path, name: &str) -> Option<PathBuf> {
-    [folder.join(name), folder.join("bin").join(name)].into_iter().find(|path| path.is_file())
+    places(folder, name).into_iter().find(|path| path.is_file())
 }
 
 impl Toolchain {
@@ -93,9 +98,9 @@ impl Toolchain {
         let folder = home.resolve(name)?;
         let tool = |name: &str| tool_in(&folder, name);
         for name in ["llc", "opt", "mlir-opt", "mlir-translate"].into_iter().filter(|name| tool(name).is_none()) {
-            let link = [folder.join(name), folder.join("bin").join(name)].into_iter().find(|path| path.is_symlink());
-            link.into_iter()
-                .try_for_each(|link| Err(anyhow!("{} is a link that leads to no program", link.display())))?;
+            if let Some(link) = places(&folder, name).iter().find(|path| path.is_symlink()) {
+                bail!("{} is a link that leads to no program", link.display());
+            }
         }
         let (kind, main) = match (tool("llc"), tool("iree-opt")) {
             (Some(llc), _) => {

@@ -119,18 +119,20 @@ impl Portion<'_> {
         let mut case = request.configuration.case(self.module, functions);
         let mut judged = judge(&case)?;
         // A compiler may drop a function that nothing else can call, and has then not been tested on it.
-        let emitted = PtxModule::parse(judged.ptx.as_deref().unwrap_or_default()).functions;
-        let dropped = functions.iter().any(|&own| emitted.iter().all(|(name, _)| *name != self.module.name(own)));
+        let drops_one = |ptx: Option<&str>| {
+            let emitted = PtxModule::parse(ptx.unwrap_or_default()).functions;
+            functions.iter().any(|&own| emitted.iter().all(|(name, _)| *name != self.module.name(own)))
+        };
+        let passes = |verdict: &Verdict| matches!(verdict, Verdict::Pass(_));
         let exported = exported(&case.body);
-        if dropped && matches!(judged.verdict, Verdict::Pass(_)) && exported != case.body {
+        if passes(&judged.verdict) && exported != case.body && drops_one(judged.ptx.as_deref()) {
             case.body = exported;
             judged = judge(&case)?;
         }
         // Where one function needed lowering, the direct translation of the others is still untested.
-        if functions.len() > 1 && (judged.unit.lower || !matches!(judged.verdict, Verdict::Pass(_))) {
+        if functions.len() > 1 && (judged.unit.lower || !passes(&judged.verdict)) {
             let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, request));
             let mut alone: Vec<_> = alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-            let passes = |verdict: &Verdict| matches!(verdict, Verdict::Pass(_));
             if !passes(&judged.verdict) && alone.iter().all(|outcome| passes(&outcome.verdict)) {
                 let reason =
                     format!("it passes alone, but with the functions after it the verdict is: {}", judged.verdict);

@@ -9,7 +9,7 @@ pub use readers::parse;
 use crate::{
     Campaign, Checker, Judged, Known, Lab, RunOptions, Sampling, Trial, Verdict,
     campaign::SAVE_INTERVAL,
-    hardware::{Bundle, Session},
+    hardware::{Bundle, Rig},
     judge::stable_hash,
     meaning::{Reference, parse_compiled},
     results::{Finding, Results},
@@ -42,7 +42,7 @@ pub struct Fuzzer {
     ready: Vec<Option<Ready>>,
     checker: Checker,
     triage: Triage,
-    gpu: Option<Session>,
+    gpu: Option<Rig>,
     /// For the GPU, by kernel.
     bundles: BTreeMap<Kernel, Bundle>,
     reported: BTreeSet<String>,
@@ -81,7 +81,7 @@ impl Fuzzer {
 
     /// `execute` then runs on this GPU too.
     pub fn with_gpu(self, gpu: Option<Executor>) -> Fuzzer {
-        Fuzzer { gpu: gpu.map(Session::new), ..self }
+        Fuzzer { gpu: gpu.map(Rig::new), ..self }
     }
 
     /// Takes one kernel through the whole pipeline. `feature` hears a number for each thing that the compilers did.

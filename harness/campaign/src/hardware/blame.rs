@@ -5,7 +5,7 @@ use super::{
     compare::Comparison,
     expect::{Expected, agree, expect, is_untouched},
     mismatch::{Difference, Essentials, Mismatch, Subject},
-    session::Learnt,
+    rig::Learnt,
 };
 use crate::{
     Kind, Verdict,
@@ -222,10 +222,13 @@ impl Inquiry<'_> {
     fn earlier_cause(&mut self, wrong: &Wrong, difference: &Difference) -> Result<Option<(usize, Option<Wrong>)>> {
         for index in 0..self.learnt.causes.all.len() {
             let (cause, mut data) = (&self.learnt.causes.all[index], wrong.made.data());
+            if !cause.may_apply(&self.comparison.job.kernel, difference) {
+                continue;
+            }
             data.retain(|name, _| cause.essentials.0.contains_key(name));
             let made = self.record(&data);
-            let has_them_all = cause.essentials.0.keys().all(|name| Essentials::of(&made.knobs).0.contains_key(name));
-            if !cause.may_apply(&self.comparison.job.kernel, difference) || !has_them_all {
+            let own = Essentials::of(&made.knobs);
+            if !cause.essentials.0.keys().all(|name| own.0.contains_key(name)) {
                 continue;
             }
             if made.launch == wrong.made.launch {

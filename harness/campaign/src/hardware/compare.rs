@@ -1,19 +1,19 @@
 //! One kernel on the GPU and in the emulator, on many data sets.
 
 use super::{
-    Bundle, Session,
+    Bundle, Rig,
     accounts::{Traits, traits},
     blame::{Inquiry, Wrong},
     bundle::Job,
     expect::{Expected, agree, expect, is_untouched},
     recording::Candidate,
-    session::Learnt,
+    rig::Learnt,
 };
 use crate::{Campaign, Verdict, meaning::parse_compiled};
 use anyhow::Result;
-use nvconform_device::{Answer, Answers, Code, Executor};
+use nvconform_device::{Answer, Answers, Code, Executor, Gpu};
 use nvconform_emulator::{Machine, Program};
-use nvconform_isa::{Assumptions, Launch, Outcome, Stage};
+use nvconform_isa::{Assumptions, Launch, Outcome};
 use nvconform_ops::{Entropy, Generator};
 use nvconform_toolchain::check_stop;
 use std::time::Instant;
@@ -54,12 +54,10 @@ impl Shown {
         self.verdict.is_none() && self.visible_matches > 0
     }
 
-    pub fn conclude(self, is_hardware: bool) -> Conclusion {
+    pub fn conclude(self, gpu: &Gpu) -> Conclusion {
         Conclusion::Verdict(match self.verdict {
             Some(verdict) => verdict,
-            None if self.visible_matches > 0 => {
-                Verdict::Pass(if is_hardware { Stage::Hardware } else { Stage::Emulator })
-            }
+            None if self.visible_matches > 0 => Verdict::Pass(gpu.stage()),
             None if self.held_back > 0 => Verdict::Inconclusive("it was held back because of earlier faults".into()),
             None if self.matches > 0 => {
                 return Conclusion::NothingShown("it does not trap, but it changes no memory to compare");
@@ -85,7 +83,7 @@ fn shows_a_run((case, answer): (&Prepared, &Answer)) -> bool {
 }
 
 pub struct Comparison<'a> {
-    pub session: &'a Session,
+    pub rig: &'a Rig,
     pub campaign: &'a Campaign,
     pub job: &'a Job,
     pub codes: [Code<'a>; 3],
@@ -100,28 +98,13 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     /// Fails with the verdict on a kernel that cannot be compared.
-    pub fn new(
-        session: &'a Session,
-        campaign: &'a Campaign,
-        bundle: &'a Bundle,
-        job: &'a Job,
-    ) -> Result<Self, Verdict> {
-        let gpu = &session.gpu;
+    pub fn new(rig: &'a Rig, campaign: &'a Campaign, bundle: &'a Bundle, job: &'a Job) -> Result<Self, Verdict> {
+        let gpu = &rig.gpu;
         if !job.target.runs_on(gpu.chip) {
             return Err(Verdict::NotRun(format!("{} is sm_{} and cannot run {}", gpu.name, gpu.chip, job.target)));
         }
         let (codes, program, generator) = (bundle.codes(job), parse_compiled(&job.ptx)?, job.generator());
-        Ok(Comparison {
-            session,
-            campaign,
-            job,
-            codes,
-            program,
-            generator,
-            traps: false,
-            sampling: None,
-            deadline: None,
-        })
+        Ok(Comparison { rig, campaign, job, codes, program, generator, traps: false, sampling: None, deadline: None })
     }
 
     pub fn trapping(self) -> Self {
@@ -144,7 +127,7 @@ impl<'a> Comparison<'a> {
         for cubin in 0..if self.traps { 1 } else { 2 } {
             let mut next = 0;
             while next < cases.len() {
-                let mut learnt = self.session.learnt();
+                let mut learnt = self.rig.learnt();
                 check_stop(self.deadline)?;
                 learnt.executor.deadline = self.deadline;
                 let spent = learnt.executor.why_spent();
@@ -181,7 +164,7 @@ impl<'a> Comparison<'a> {
                         learnt.findings_changed = true;
                     }
                 }
-                self.session.publish(self.campaign, &mut learnt);
+                self.rig.publish(self.campaign, &mut learnt);
                 if let Some(trouble) = trouble {
                     shown.hear(Verdict::Inconclusive(trouble));
                     shown.troubled = true;

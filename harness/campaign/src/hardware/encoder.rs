@@ -96,7 +96,7 @@ impl Campaign {
                 (Err(rule), true) => Some(format!("the driver does not demand that {rule}")),
                 _ => None,
             };
-            let mut verdict = Verdict::Pass(if gpu.is_hardware() { Stage::Hardware } else { Stage::Emulator });
+            let mut verdict = Verdict::Pass(gpu.stage());
             if let Some(rule) = rule {
                 let message = format!("on {}, driver {}: {map:?}", gpu.name, gpu.driver);
                 verdict = Verdict::fail(Kind::HardwareMismatch, Stage::Emulator, &rule, Stage::Hardware, &message);

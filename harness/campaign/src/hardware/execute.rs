@@ -1,11 +1,11 @@
 //! The hardware suite: a bundle's kernels, the driver's encoder, and on request some traps.
 
 use super::{
-    Bundle, Recording, Session,
+    Bundle, Recording, Rig,
     bundle::Job,
     compare::{Comparison, Conclusion, Shown},
     expect::agree,
-    session::Workload,
+    rig::Workload,
 };
 use crate::{
     Campaign, Sampling, Shard, Standing, Verdict, campaign::Entry, judge::stable_hash, results::GpuSpeed, tally::Place,
@@ -39,7 +39,7 @@ pub struct ExecuteOptions {
 struct Suite<'a> {
     campaign: &'a Campaign,
     bundle: &'a Bundle,
-    session: Session,
+    rig: Rig,
     sampling: Sampling,
     deadline: Option<Instant>,
 }
@@ -51,11 +51,11 @@ impl Campaign {
         let suite = Suite {
             campaign: self,
             bundle,
-            session: Session::new(executor),
+            rig: Rig::new(executor),
             sampling: Sampling { seed: bundle.seed, scale: 1 },
             deadline: options.time.and_then(|time| Instant::now().checked_add(time)),
         };
-        *self.recording() = options.record.then(|| Recording::new(&suite.session.gpu));
+        *self.recording() = options.record.then(|| Recording::new(&suite.rig.gpu));
         suite.run(options)
     }
 
@@ -76,7 +76,7 @@ impl Campaign {
 
 impl Suite<'_> {
     fn run(&self, options: ExecuteOptions) -> Result<()> {
-        let Suite { campaign, bundle, session, .. } = self;
+        let Suite { campaign, bundle, rig, .. } = self;
         let owned = bundle.jobs.iter().filter(|job| Shard::owns(options.shard, || job.kernel.to_string()));
         let mut jobs: Vec<_> = owned.collect();
         // Mixed, so that a run which is cut short has still seen every family.
@@ -92,7 +92,7 @@ impl Suite<'_> {
             deadline: self.deadline,
         };
         let (start, passed) = (Instant::now(), Mutex::new(Vec::new()));
-        let ran = session.run_jobs(campaign, &workload, &|job, conclusion, left_out| {
+        let ran = rig.run_jobs(campaign, &workload, &|job, conclusion, left_out| {
             let verdict = match conclusion {
                 Conclusion::Verdict(verdict) => verdict,
                 Conclusion::NothingShown(reason) => {
@@ -115,15 +115,15 @@ impl Suite<'_> {
             error.downcast::<OutOfTime>()?;
             campaign.leave_unjudged("The time was up before every case had run.".into());
         }
-        if !session.learnt().has_run_code && !jobs.is_empty() {
+        if !rig.learnt().has_run_code && !jobs.is_empty() {
             campaign.leave_unjudged("No kernel changed memory, so nothing shows that the GPU ran any.".into());
         }
         if Shard::owns(options.shard, String::new) {
-            campaign.check_encoder(&mut session.learnt().executor)?;
+            campaign.check_encoder(&mut rig.learnt().executor)?;
         }
         let passed: std::collections::HashSet<_> = passed.into_inner().expect("no holder panics").into_iter().collect();
         jobs.retain(|job| passed.contains(&job.ptx));
-        if let Some(job) = jobs.first().filter(|_| session.gpu.is_hardware()) {
+        if let Some(job) = jobs.first().filter(|_| rig.gpu.is_hardware()) {
             let single = self.single_rate(job)?;
             campaign.tally().scope.gpu_speed = Some(GpuSpeed { batched, single });
         }
@@ -132,9 +132,8 @@ impl Suite<'_> {
 
     /// Checked executions a second with one launch for each case.
     fn single_rate(&self, job: &Job) -> Result<f64> {
-        let Ok(comparison) = Comparison::new(&self.session, self.campaign, self.bundle, job) else { return Ok(0.0) };
-        let (start, mut count, machine, mut learnt) =
-            (Instant::now(), 0, &mut Machine::default(), self.session.learnt());
+        let Ok(comparison) = Comparison::new(&self.rig, self.campaign, self.bundle, job) else { return Ok(0.0) };
+        let (start, mut count, machine, mut learnt) = (Instant::now(), 0, &mut Machine::default(), self.rig.learnt());
         // Only the simplest data is known not to fault.
         let simplest = nvconform_ops::Data::new();
         while let Some(case) =
@@ -151,19 +150,19 @@ impl Suite<'_> {
 
     /// They come last, since each costs a context.
     fn run_traps(&self, passed: &[&Job]) -> Result<()> {
-        let (Suite { campaign, bundle, session, .. }, machine, mut left) = (self, &mut Machine::default(), MOST_TRAPS);
+        let (Suite { campaign, bundle, rig, .. }, machine, mut left) = (self, &mut Machine::default(), MOST_TRAPS);
         for job in passed.iter().filter(|job| job.interface.pins_nothing()) {
             if left == 0 || check_stop(self.deadline).is_err() {
                 break;
             }
-            let Ok(comparison) = Comparison::new(session, campaign, bundle, job).map(Comparison::trapping) else {
+            let Ok(comparison) = Comparison::new(rig, campaign, bundle, job).map(Comparison::trapping) else {
                 continue;
             };
             let (bytes, mut shown) =
                 (self.sampling.entropy(&job.kernel).next().expect("it is endless"), Shown::default());
             let case = comparison.prepare(machine, Entropy::Bytes(&bytes));
             comparison.run(machine, Vec::from_iter(case), &mut shown)?;
-            if let Conclusion::Verdict(verdict) = shown.conclude(session.gpu.is_hardware()) {
+            if let Conclusion::Verdict(verdict) = shown.conclude(&rig.gpu) {
                 campaign.record_job(job, "a broken run-time rule", &verdict);
                 left -= 1;
             }

@@ -3,7 +3,7 @@
 //! Each fault costs a context. Once the cause of one is known, the cases that would only show it again are held
 //! back, and every other case still runs.
 
-use super::mismatch::{Difference, Essentials};
+use super::mismatch::{Difference, Essentials, covers};
 use nvconform_isa::Stage;
 use nvconform_ops::{Kernel, Knob};
 use std::collections::BTreeSet;
@@ -14,10 +14,6 @@ const MOST_FAULTS_PER_CAUSE: u32 = 12;
 
 /// A kernel's dimensions, or some of them.
 type Dimensions = Vec<(&'static str, String)>;
-
-fn covers(general: &Dimensions, kernel: &Dimensions) -> bool {
-    general.iter().all(|dimension| kernel.contains(dimension))
-}
 
 pub struct FaultCause {
     pub difference: Difference,

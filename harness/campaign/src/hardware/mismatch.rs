@@ -125,11 +125,7 @@ impl Mismatch {
             kernel: Some(kernel.to_string()),
             form: Some((kernel.family().name().into(), kernel.form_id(), kernel.target().to_string())),
             seen: Some(Stage::Hardware),
-            message: format!(
-                "{what}
-on {}, it recurs in {recurrences} of {runs} runs",
-                gpu.name
-            ),
+            message: format!("{what}\non {}, it recurs in {recurrences} of {runs} runs", gpu.name),
             ptx: Some(ptx.into()),
             assumptions: assumed.iter().collect(),
             picture: drawing,
@@ -189,8 +185,9 @@ fn terms(kernel: &Kernel) -> Terms {
     kernel.form_id().split(',').map(String::from).collect()
 }
 
-fn covers(general: &Terms, form: &Terms) -> bool {
-    general.iter().all(|term| form.contains(term))
+/// Whether a description by some terms takes in a kernel that has all of `own`.
+pub fn covers<T: PartialEq>(general: &[T], own: &[T]) -> bool {
+    general.iter().all(|term| own.contains(term))
 }
 
 #[derive(Default)]

@@ -13,7 +13,7 @@ mod expect;
 mod faults;
 mod mismatch;
 mod recording;
-mod session;
+mod rig;
 mod wave;
 
 pub use bundle::Bundle;
@@ -21,6 +21,6 @@ pub use encoder::probe_maps;
 pub use execute::ExecuteOptions;
 pub use expect::tells_apart;
 pub use recording::Recording;
-pub use session::patience;
+pub use rig::patience;
 
-pub(crate) use session::Session;
+pub(crate) use rig::Rig;

@@ -214,7 +214,7 @@ impl Campaign {
                     Ok((program, Some(expected))) if agree(launch, &expected.outcome, &actual) => {
                         let decided = expected.decided(machine, program, launch);
                         self.tally().hear_of_gpu(gpu, 0, decided.iter().map(|assumption| (assumption, 1)), []);
-                        Verdict::Pass(if gpu.is_hardware() { Stage::Hardware } else { Stage::Emulator })
+                        Verdict::Pass(gpu.stage())
                     }
                     Ok((program, Some(expected))) => {
                         let refuted = expected.refuted(machine, program, launch, &actual);

@@ -1,9 +1,9 @@
 //! The GPU as the last stage of `run` and of the fuzz target `execute`.
 
 use super::{
-    Bundle, Session,
+    Bundle, Rig,
     compare::{Comparison, Conclusion, Shown},
-    session::Workload,
+    rig::Workload,
 };
 use crate::{Bench, Campaign, Judged, Lab, Sampling, Verdict};
 use anyhow::Result;
@@ -15,7 +15,7 @@ use std::{
     sync::Mutex,
 };
 
-impl Session {
+impl Rig {
     /// Runs the kernels of a wave that passed the emulator, and raises their verdicts to what the GPU showed.
     pub fn run_wave(
         &self,
@@ -61,7 +61,7 @@ impl Session {
         outcome
     }
 
-    /// As [`Session::run_wave`], for one kernel and one data set. `bundles` keeps each kernel's cubins.
+    /// As [`Rig::run_wave`], for one kernel and one data set. `bundles` keeps each kernel's cubins.
     pub fn run_input(
         &self,
         campaign: &Campaign,
@@ -81,7 +81,7 @@ impl Session {
             let case = comparison.prepare(machine, Entropy::Bytes(bytes));
             comparison.run(machine, Vec::from_iter(case), &mut shown)?;
             // One data set says too little about a form to count it among those that pass.
-            if let Conclusion::Verdict(verdict) = shown.conclude(self.gpu.is_hardware()) {
+            if let Conclusion::Verdict(verdict) = shown.conclude(&self.gpu) {
                 judged.verdict = verdict;
             }
         }

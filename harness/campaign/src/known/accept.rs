@@ -13,8 +13,7 @@ impl Known {
     /// Enters a finding in `corpus/known.toml`, and stores its case in `corpus/regressions/`. The rest of the list,
     /// comments included, stays as it is.
     pub fn accept<'a>(corpus: &Path, results: &'a Results, id: &str, reason: Option<&str>) -> Result<&'a Finding> {
-        let shown: Vec<_> =
-            results.findings.iter().chain(&results.suspects).filter(|finding| finding.id == id).collect();
+        let shown: Vec<_> = results.with_id(id).collect();
         let Some(&finding) = shown.first() else { bail!("the results have no finding {id}") };
         ensure!(
             finding.signature.kind != Kind::HardwareMismatch || results.scope.gpus.iter().any(|gpu| gpu.is_hardware()),

@@ -10,7 +10,6 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use std::{
-    cmp::Reverse,
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
@@ -27,7 +26,7 @@ const LAST_SECOND: u64 = 253_402_300_799;
 fn archived(out: &Path) -> Vec<PathBuf> {
     let files = fs::read_dir(out.join(RUNS)).into_iter().flatten().flatten().map(|entry| entry.path().join(FILE));
     let mut dated: Vec<_> = files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file))).collect();
-    dated.sort_unstable_by(|a, b| Reverse(a).cmp(&Reverse(b)));
+    dated.sort_unstable_by(|a, b| b.cmp(a));
     dated.into_iter().map(|(_, file)| file).collect()
 }
 

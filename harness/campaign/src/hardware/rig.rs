@@ -30,12 +30,14 @@ pub fn patience(timeout: Duration) -> Patience {
     Patience { limit: timeout.saturating_mul(TIMEOUTS_PER_GRID), check_stop: || check_stop(None) }
 }
 
-/// It lasts for the whole command, so that no wave pays again for what an earlier one found out.
-pub(crate) struct Session {
+/// The GPU with what has been learnt on it. It lasts for the whole command, so that no wave pays again for
+/// what an earlier one found out.
+pub(crate) struct Rig {
     pub(super) gpu: Gpu,
     learnt: Mutex<Learnt>,
 }
 
+/// The part of a rig that changes, which one thread holds at a time.
 pub(super) struct Learnt {
     pub executor: Executor,
     /// Whether any kernel has changed memory or trapped. Until then a driver's answers count for nothing.
@@ -67,8 +69,8 @@ struct Underway {
     left: Vec<usize>,
 }
 
-impl Session {
-    pub fn new(executor: Executor) -> Session {
+impl Rig {
+    pub fn new(executor: Executor) -> Rig {
         let gpu = executor.gpu().clone();
         let learnt = Learnt {
             executor,
@@ -80,7 +82,7 @@ impl Session {
             executions: 0,
             decided: BTreeMap::new(),
         };
-        Session { gpu, learnt: Mutex::new(learnt) }
+        Rig { gpu, learnt: Mutex::new(learnt) }
     }
 
     /// Whoever holds it has the GPU.
@@ -196,6 +198,6 @@ impl Session {
                 is_news && learnt.mismatches.all.iter().any(|own| own.kernel.op() == job.kernel.op());
             self.publish(campaign, &mut learnt);
         }
-        shown.conclude(self.gpu.is_hardware())
+        shown.conclude(&self.gpu)
     }
 }
