@@ -84,7 +84,7 @@ fn draw(judged: &Judged) -> Option<Picture> {
     checker.agrees(&parse_compiled(judged.ptx.as_deref()?).ok()?, &launch);
     checker
         .actual
-        .stop
+        .ending
         .is_none()
         .then(|| picture::draw(&launch, &checker.initial, &checker.expected.memory, &checker.actual.memory))?
 }

@@ -7,9 +7,14 @@ use crate::{
     Kind, Verdict,
     verdict::{Fail, Lines, Symptom},
 };
-use nvconform_emulator::{Machine, Program, Run, Stop};
 use nvconform_isa::{Launch, Stage};
+use nvconform_machine::{Ending, Stop};
 use nvconform_ops::scaffolding_at;
+use nvconform_ptx::{Emulator, Program, Run};
+
+/// A compiled kernel that takes this many times the reference's steps is taken not to end. No lowering of the same
+/// loops comes near that, and a loop whose counter never repeats a state cannot be proved endless.
+const ENDLESS_FACTOR: u64 = 100;
 
 /// The reference's text with what it parses to.
 pub struct Reference {
@@ -33,7 +38,7 @@ pub fn parse_compiled(ptx: &str) -> Result<Program, Verdict> {
 /// An emulator with its buffers, for one thread.
 #[derive(Default)]
 pub struct Checker {
-    machine: Machine,
+    emulator: Emulator,
     pub initial: Vec<u8>,
     pub expected: Run,
     pub actual: Run,
@@ -43,9 +48,9 @@ impl Checker {
     /// Runs the reference. Fails if the case itself is at fault.
     pub fn expect(&mut self, reference: &Program, launch: &Launch) -> Result<(), Verdict> {
         launch.write_initial(&mut self.initial);
-        self.machine.run(reference, launch, &self.initial, &mut self.expected);
-        match self.expected.stop {
-            Some((stop, _)) => Err(Verdict::Inconclusive(format!("the reference does not finish: {stop}"))),
+        self.emulator.run(reference, launch, &self.initial, &mut self.expected);
+        match self.expected.ending {
+            Some(Ending { stop, .. }) => Err(Verdict::Inconclusive(format!("the reference does not finish: {stop}"))),
             None => Ok(()),
         }
     }
@@ -56,17 +61,18 @@ impl Checker {
 
     /// Runs another program from the memory that [`Checker::expect`] started with, and says if it leaves the same.
     pub fn agrees(&mut self, program: &Program, launch: &Launch) -> bool {
-        self.machine.run(program, launch, &self.initial, &mut self.actual);
-        self.actual.stop.is_none() && self.actual.memory == self.expected.memory
+        self.emulator.run(program, launch, &self.initial, &mut self.actual);
+        self.actual.ending.is_none() && self.actual.memory == self.expected.memory
     }
 
     /// Runs a compiler's PTX on the launch that [`Checker::expect`] last had. A failure has no data yet.
     pub fn compare(&mut self, reference: &Reference, compiled: &Program, launch: &Launch) -> Result<(), Verdict> {
         let same_memory = self.agrees(compiled, launch);
         let (expected, actual) = (&self.expected, &self.actual);
-        let events = expected.events.difference(&reference.program, &actual.events, compiled, actual.stop.is_some());
-        let (mut scaffolding, mut lines) = (None, Lines { ptx: actual.stop.map(|(_, line)| line), reference: None });
-        let (rule, message) = match (events, actual.stop) {
+        let stop = actual.ending.map(|ending| (ending.stop, ending.site.line));
+        let events = expected.events.difference(&actual.events, stop.is_some());
+        let (mut scaffolding, mut lines) = (None, Lines { ptx: stop.map(|(_, line)| line), reference: None });
+        let (rule, message) = match (events, stop) {
             (None, None) if same_memory => return Ok(()),
             (Some(difference), stop) => {
                 scaffolding = difference.line.and_then(|line| scaffolding_at(&reference.text, line)).map(String::from);
@@ -88,8 +94,12 @@ impl Checker {
                     ),
                 )
             }
-            (None, Some((Stop::Unknown(what), _))) => {
-                return Err(Verdict::Inconclusive(format!("the emulator gives up: {what}")));
+            (None, Some((Stop::StepLimit, line))) if actual.steps / ENDLESS_FACTOR > expected.steps => {
+                let steps = format!("{} steps, where the reference ends after {}", actual.steps, expected.steps);
+                ("it does not end".into(), format!("the compiled kernel is at line {line} after {steps}"))
+            }
+            (None, Some((stop @ (Stop::StepLimit | Stop::Unknown(_)), _))) => {
+                return Err(Verdict::Inconclusive(format!("the emulator gives up: {stop}")));
             }
             (None, Some((Stop::Fault(fault), line))) => {
                 (fault.to_string(), format!("at line {line} of the compiled kernel: {fault}"))

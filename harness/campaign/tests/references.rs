@@ -1,9 +1,9 @@
 //! Every planned kernel's reference runs cleanly on its data, so that any fault in a run is a compiler's.
 
 use nvconform_campaign::{Sampling, hardware::tells_apart};
-use nvconform_emulator::{Machine, Program, Run};
 use nvconform_isa::{Assumption, Assumptions, Named};
 use nvconform_ops::{Class, Entropy, Generator, Kernel, Query};
+use nvconform_ptx::{Emulator, Program, Run};
 use std::collections::BTreeSet;
 
 fn runnable(query: &Query) -> BTreeSet<Kernel> {
@@ -13,7 +13,7 @@ fn runnable(query: &Query) -> BTreeSet<Kernel> {
 
 #[test]
 fn references_run_cleanly_and_change_memory() {
-    let (mut machine, mut run, mut initial) = (Machine::default(), Run::default(), Vec::new());
+    let (mut emulator, mut run, mut initial) = (Emulator::default(), Run::default(), Vec::new());
     let mut rng = fastrand::Rng::with_seed(1);
     for query in Query::everything() {
         let (mut sets, mut changing) = (0, 0);
@@ -31,8 +31,8 @@ fn references_run_cleanly_and_change_memory() {
                 let too_new = made.launch.maps.iter().any(|(map, _)| map.needs_blackwell());
                 assert!(!too_new || kernel.target().chip() >= 100, "{kernel} has a map that Hopper lacks\n{data:?}");
                 made.launch.write_initial(&mut initial);
-                machine.run(&reference, &made.launch, &initial, &mut run);
-                assert_eq!(run.stop, None, "{kernel}\n{data:?}\n{text}");
+                emulator.run(&reference, &made.launch, &initial, &mut run);
+                assert_eq!(run.ending, None, "{kernel}\n{data:?}\n{text}");
                 (sets, changing) = (sets + 1, changing + usize::from(run.memory != initial));
 
                 let again = generator.record(Entropy::Stored(&data));
@@ -49,13 +49,13 @@ fn references_run_cleanly_and_change_memory() {
 /// A GPU run can settle an assumption only if the families have a case on which its rival gives other bytes.
 #[test]
 fn the_families_tell_each_assumption_from_its_rival() {
-    let (machine, mut told_apart) = (&mut Machine::default(), Assumptions::default());
+    let (emulator, mut told_apart) = (&mut Emulator::default(), Assumptions::default());
     for kernel in Query::everything().iter().flat_map(runnable) {
         let program = kernel.program();
         let reference = Program::parse(&program.reference(kernel.target(), kernel.version())).unwrap();
         let generator = kernel.generator(program.interface);
         for bytes in (Sampling { seed: 2, scale: 1 }).entropy(&kernel).take(kernel.data_sets()) {
-            told_apart.extend(tells_apart(machine, &reference, &generator.launch(Entropy::Bytes(&bytes))));
+            told_apart.extend(tells_apart(emulator, &reference, &generator.launch(Entropy::Bytes(&bytes))));
         }
     }
     let open: Vec<_> = Assumption::ALL.iter().filter(|&&own| told_apart.iter().all(|told| told != own)).collect();

@@ -1,8 +1,8 @@
 //! The emulator's own checks, on references with one line broken. Events would show these faults too, but a GPU is
 //! only safe, and a finding only true, if the emulator sees them without a reference.
 
-use nvconform_emulator::{Machine, Program, Run};
 use nvconform_ops::{Entropy, Kernel};
+use nvconform_ptx::{Emulator, Program, Run};
 
 /// Why the kernel stops once `from` is replaced by `to`.
 fn stop(kernel: &str, from: &str, to: &str) -> String {
@@ -18,8 +18,8 @@ fn stop(kernel: &str, from: &str, to: &str) -> String {
     let (launch, mut initial, mut run) =
         (kernel.generator(program.interface).launch(Entropy::Stored(&data)), Vec::new(), Run::default());
     launch.write_initial(&mut initial);
-    Machine::default().run(&broken, &launch, &initial, &mut run);
-    run.stop.map_or("it finishes".into(), |(stop, _)| stop.to_string())
+    Emulator::default().run(&broken, &launch, &initial, &mut run);
+    run.ending.map_or("it finishes".into(), |ending| ending.stop.to_string())
 }
 
 #[test]
@@ -37,9 +37,15 @@ fn each_broken_rule_is_reported() {
         ("tma.store", "wait_group 0;", "wait_group.read 0;", "it finishes"),
         ("tma.store:around=neighbours", "wait_group 0;", "wait_group.read 0;", "races with a copy"),
         ("tma.store", "st.shared.v4", "// ", "unwritten shared memory"),
-        ("tma.store", "fence.proxy.async;", "again: bra again;", "step limit"),
+        ("tma.store", "fence.proxy.async;", "again: bra again;", "an endless loop"),
+        (
+            "tma.store",
+            "fence.proxy.async;",
+            "mov.b64 %wide, 0; again: add.s64 %wide, %wide, 1; bra again;",
+            "step limit",
+        ),
         ("tma.store", "bulk_group", "bulk_group.sideways", "unknown instruction"),
-        ("tma.store", "bar.sync 0;", "bar.sync 0, 32;", "unknown instruction"),
+        ("tma.store", "bar.sync 0;", "bar.sync 0, 48;", "not whole warps"),
         ("tma.load", "mbarrier.arrive.expect_tx", "// ", "deadlock"),
         ("tma.load", "cp.async.bulk.tensor", "// ", "deadlock"),
         ("tma.load:around=twice", "mov.b32 tries, 0;", "bra end;", "races with a copy"),

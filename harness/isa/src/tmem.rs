@@ -65,8 +65,9 @@ pub struct Allocations {
 }
 
 impl Allocations {
-    /// Returns the first column. The ISA asks for a power of two, but a B200 took 48 columns, so that is no fault here.
-    pub fn allocate(&mut self, columns: u32, exclusive: bool, reading: &mut Reading) -> Result<u32, Fault> {
+    /// Returns the first column, or `None` if the allocation must wait for columns to be freed. The ISA asks for a
+    /// power of two, but a B200 took 48 columns, so that is no fault here.
+    pub fn allocate(&mut self, columns: u32, exclusive: bool, reading: &mut Reading) -> Result<Option<u32>, Fault> {
         Trap::IllegalInstruction
             .raise_if(!(32..=COLUMNS).contains(&columns), "an allocation outside 32 to 512 columns")?;
         Fault::undefined_if(self.relinquished, "an allocation after relinquish_alloc_permit")?;
@@ -78,8 +79,7 @@ impl Allocations {
         };
         let mut starts = (0..COLUMNS / columns).map(|index| index * columns);
         let start = if highest { starts.rfind(free) } else { starts.find(free) };
-        let start = start.ok_or(Fault::Undefined("deadlock: an allocation waits for columns that stay in use"))?;
-        self.live.push((start..start + columns, exclusive));
+        self.live.extend(start.map(|start| (start..start + columns, exclusive)));
         Ok(start)
     }
 

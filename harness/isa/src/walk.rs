@@ -53,7 +53,7 @@ pub enum Direction {
 }
 
 /// The operands of `.override::global_dim` and `.override::global_dim_stride`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sizes {
     pub sizes: [u16; 5],
     pub lower_strides: [u32; 4],
@@ -61,7 +61,7 @@ pub struct Sizes {
 }
 
 /// The operands of one tensor instruction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub direction: Direction,
     pub mode: Mode,

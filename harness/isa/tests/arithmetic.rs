@@ -137,18 +137,21 @@ fn every_shape_covers_its_lanes_and_columns_once() {
 #[test]
 fn allocations_are_freed_as_they_were_made() {
     let (mut memory, reading) = (Allocations::default(), &mut Reading::default());
-    assert_eq!([256, 128, 128].map(|columns| memory.allocate(columns, false, reading)), [Ok(0), Ok(256), Ok(384)]);
+    assert_eq!(
+        [256, 128, 128].map(|columns| memory.allocate(columns, false, reading)),
+        [0, 256, 384].map(Some).map(Ok)
+    );
     assert!(memory.contains(&(256..384)) && !memory.contains(&(255..257)) && !memory.contains(&(500..513)));
     assert!(
-        memory.allocate(32, false, reading).is_err()
+        memory.allocate(32, false, reading) == Ok(None)
             && memory.free(256, 64, false).is_err()
             && memory.free(256, 128, true).is_err()
     );
-    assert_eq!((memory.free(256, 128, false), memory.allocate(128, false, reading)), (Ok(()), Ok(256)));
+    assert_eq!((memory.free(256, 128, false), memory.allocate(128, false, reading)), (Ok(()), Ok(Some(256))));
     assert_eq!([(0, 256), (256, 128)].map(|(start, columns)| memory.free(start, columns, false)), [Ok(()); 2]);
-    assert!(memory.allocate(32, true, reading).is_err(), "an exclusive allocation waits for all others");
-    assert_eq!((memory.free(384, 128, false), memory.allocate(96, true, reading)), (Ok(()), Ok(0)));
-    assert!(memory.allocate(32, false, reading).is_err(), "an exclusive allocation keeps all others out");
+    assert_eq!(memory.allocate(32, true, reading), Ok(None), "an exclusive allocation waits for all others");
+    assert_eq!((memory.free(384, 128, false), memory.allocate(96, true, reading)), (Ok(()), Ok(Some(0))));
+    assert_eq!(memory.allocate(32, false, reading), Ok(None), "an exclusive allocation keeps all others out");
     assert_eq!((memory.free(0, 96, true), memory.check_exit()), (Ok(()), Ok(())));
     memory.relinquish();
     assert!(memory.allocate(32, false, reading).is_err());

@@ -156,7 +156,10 @@ fn rivals_of_the_im2col_walks() {
 
 #[test]
 fn rivals_of_tensor_memory() {
-    assert_eq!(both(TmemPlacement, |reading| Allocations::default().allocate(64, false, reading).unwrap()), [0, 448]);
+    assert_eq!(
+        both(TmemPlacement, |reading| Allocations::default().allocate(64, false, reading).unwrap()),
+        [0, 448].map(Some)
+    );
     let largest = |values: [f32; 2]| {
         let reduction = LoadReduction { max: true, element: F32, abs: true, nan: false };
         both(TmemReduce, |reading| reduction.fold(values.map(f32::to_bits).into_iter(), reading))

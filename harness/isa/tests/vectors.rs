@@ -241,9 +241,9 @@ fn tensor_memory_shapes_map_registers_to_cells() {
 #[test]
 fn tensor_memory_allocates_and_faults() {
     let (mut memory, reading) = (Allocations::default(), &mut Reading::default());
-    assert_eq!([32, 64].map(|columns| memory.allocate(columns, false, reading)), [Ok(0), Ok(64)]);
+    assert_eq!([32, 64].map(|columns| memory.allocate(columns, false, reading)), [Ok(Some(0)), Ok(Some(64))]);
     assert!(matches!(memory.check_exit(), Err(Fault::Trap(Trap::TensorMemoryLeak, _))));
-    assert_eq!(Allocations::default().allocate(48, false, reading), Ok(0));
+    assert_eq!(Allocations::default().allocate(48, false, reading), Ok(Some(0)));
     for columns in [0, 16, 1024] {
         assert!(matches!(
             Allocations::default().allocate(columns, false, reading),

@@ -39,7 +39,6 @@ pub use locate::{Missing, Toolchain};
 pub use package::{LLVM_AS, PTXAS, Package};
 pub use printed::{Operation, operations};
 pub use process::{Limits, Runner};
-pub use ptx::Module as PtxModule;
 pub use ptxas::{Assembled, Cubin, Depth, Ptxas};
 pub use recipe::{Recipe, Step};
 

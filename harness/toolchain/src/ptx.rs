@@ -18,26 +18,15 @@ pub struct Module<'a> {
 
 impl<'a> Module<'a> {
     pub fn parse(text: &'a str) -> Module<'a> {
-        let starts = pattern!(
-            r"(?m)^[ \t]*(?:\.visible[ \t]+|\.weak[ \t]+)?\.(?:entry|func)[ \t]+(?:\([^)]*\)[ \t\n]*)?([$%0-9A-Z_a-z]+)[^;{]*\{"
-        );
-        let found: Vec<_> = starts
-            .captures_iter(text)
-            .filter_map(|found| Some((found.get(0)?.start(), found.get(1)?.as_str())))
-            .collect();
+        let module = nvconform_ptx::Module::parse(text);
+        let found: Vec<_> = module.functions().map(|function| (function.offset, function.name())).collect();
         let end = |i: usize| found.get(i).map_or(text.len(), |&(start, _)| start);
         let functions = found.iter().enumerate().map(|(i, &(start, name))| (name, &text[start..end(i + 1)])).collect();
         Module { head: &text[..end(0)], functions }
     }
 
     pub fn target(text: &str) -> Option<(Target, PtxVersion)> {
-        let word = |directive: &str| {
-            text.lines()
-                .find_map(|line| line.trim_start().strip_prefix(directive))?
-                .split([' ', '\t', ',', '/'])
-                .find(|word| !word.is_empty())
-        };
-        Some((word(".target")?.parse().ok()?, word(".version")?.parse().ok()?))
+        nvconform_ptx::Module::target(text)
     }
 
     /// The directives, one to a line, and the declarations.

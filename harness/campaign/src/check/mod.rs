@@ -19,7 +19,8 @@ use crate::{
 use anyhow::{Context, Result, ensure};
 use module::Module;
 use nvconform_isa::{Layer, Named, Target};
-use nvconform_toolchain::{PtxModule, pattern};
+use nvconform_ptx::Module as PtxModule;
+use nvconform_toolchain::pattern;
 use rayon::prelude::*;
 use run_lines::{Configuration, Request};
 use std::{
@@ -120,8 +121,8 @@ impl Portion<'_> {
         let mut judged = judge(&case)?;
         // A compiler may drop a function that nothing else can call, and has then not been tested on it.
         let drops_one = |ptx: Option<&str>| {
-            let emitted = PtxModule::parse(ptx.unwrap_or_default()).functions;
-            functions.iter().any(|&own| emitted.iter().all(|(name, _)| *name != self.module.name(own)))
+            let emitted = PtxModule::parse(ptx.unwrap_or_default());
+            functions.iter().any(|&own| emitted.functions().all(|function| function.name() != self.module.name(own)))
         };
         let passes = |verdict: &Verdict| matches!(verdict, Verdict::Pass(_));
         let exported = exported(&case.body);

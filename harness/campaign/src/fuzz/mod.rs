@@ -18,9 +18,9 @@ use crate::{
 use anyhow::{Context, Result};
 use input::{pool, pool_index, split};
 use nvconform_device::Executor;
-use nvconform_emulator::Program;
 use nvconform_isa::Stage;
 use nvconform_ops::{Entropy, Generator, Kernel};
+use nvconform_ptx::Program;
 use nvconform_toolchain::{Home, Limits, Runner};
 use std::{
     collections::{BTreeMap, BTreeSet},

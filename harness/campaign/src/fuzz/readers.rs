@@ -5,8 +5,8 @@ use crate::{
     hardware::{Bundle, Recording},
     results::Results,
 };
-use nvconform_emulator::{Machine, Program, Run};
 use nvconform_ops::{Entropy, Kernel};
+use nvconform_ptx::{Emulator, Program, Run};
 
 /// Gives the bytes to every reader, and runs whatever parses as PTX. None of that may panic or hang.
 pub fn parse(input: &[u8]) {
@@ -34,6 +34,6 @@ pub fn parse(input: &[u8]) {
         let (launch, mut initial) =
             (kernel.generator(kernel.program().interface).launch(Entropy::Bytes(&[])), Vec::new());
         launch.write_initial(&mut initial);
-        Machine::default().run(&program, &launch, &initial, &mut Run::default());
+        Emulator::default().run(&program, &launch, &initial, &mut Run::default());
     }
 }

@@ -15,9 +15,9 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use nvconform_device::{Answer, Executor};
-use nvconform_emulator::Machine;
 use nvconform_isa::{Assumption, Stage};
 use nvconform_ops::{Data, Entropy, Made};
+use nvconform_ptx::Emulator;
 
 /// Runs of each cubin. One that faults gets a single run, since every fault costs a context.
 const RUNS: usize = 5;
@@ -39,7 +39,7 @@ pub struct Wrong {
 pub struct Inquiry<'a> {
     pub comparison: &'a Comparison<'a>,
     pub learnt: &'a mut Learnt,
-    pub machine: &'a mut Machine,
+    pub emulator: &'a mut Emulator,
     /// The index of the cubin that gave it.
     pub cubin: usize,
     /// The executor's count of faults before the grid that gave it.
@@ -60,7 +60,7 @@ impl Inquiry<'_> {
 
     /// The case of this data, if the GPU gets it wrong in the same way.
     fn repeats_on(&mut self, made: Made, difference: &Difference) -> Result<Option<Wrong>> {
-        let expected = expect(self.machine, &self.comparison.program, &made.launch, self.comparison.traps);
+        let expected = expect(self.emulator, &self.comparison.program, &made.launch, self.comparison.traps);
         let Some(expected) = expected.filter(|_| Executor::can_hold(&made.launch)) else { return Ok(None) };
         let differs = |actual: &Answer| {
             !matches!(actual, Answer::Ended(outcome) if agree(&made.launch, outcome, &expected.outcome))
@@ -77,7 +77,7 @@ impl Inquiry<'_> {
     /// The assumption whose rival reading gives the wrong answer.
     fn refuted(&mut self, Wrong { made, expected, actual }: &Wrong) -> Option<Assumption> {
         let Answer::Ended(outcome) = actual else { return None };
-        expected.refuted(self.machine, &self.comparison.program, &made.launch, outcome)
+        expected.refuted(self.emulator, &self.comparison.program, &made.launch, outcome)
     }
 
     /// Returns the kernel's verdict.

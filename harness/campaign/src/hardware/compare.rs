@@ -12,9 +12,9 @@ use super::{
 use crate::{Campaign, Verdict, meaning::parse_compiled};
 use anyhow::Result;
 use nvconform_device::{Answer, Answers, Code, Executor, Gpu};
-use nvconform_emulator::{Machine, Program};
 use nvconform_isa::{Assumptions, Launch, Outcome};
 use nvconform_ops::{Entropy, Generator};
+use nvconform_ptx::{Emulator, Program};
 use nvconform_toolchain::check_stop;
 use std::time::Instant;
 
@@ -112,18 +112,18 @@ impl<'a> Comparison<'a> {
     }
 
     /// `None` if the case is not safe to run, or too large.
-    pub fn prepare<'e>(&self, machine: &mut Machine, entropy: Entropy<'e>) -> Option<Prepared<'e>> {
+    pub fn prepare<'e>(&self, emulator: &mut Emulator, entropy: Entropy<'e>) -> Option<Prepared<'e>> {
         let launch = Some(self.generator.launch(entropy)).filter(Executor::can_hold)?;
-        let expected = expect(machine, &self.program, &launch, self.traps)?;
+        let expected = expect(emulator, &self.program, &launch, self.traps)?;
         let as_asked = self.traps == matches!(expected.outcome, Outcome::Trapped(_));
         let traits = traits(&self.job.kernel, &launch, expected.assumed);
         as_asked.then_some(Prepared { entropy, launch, expected, decided: Assumptions::default(), traits })
     }
 
     /// Runs the cases with the default cubin and the `-O0` one, and looks into every wrong answer.
-    pub fn run(&self, machine: &mut Machine, mut cases: Vec<Prepared>, shown: &mut Shown) -> Result<()> {
+    pub fn run(&self, emulator: &mut Emulator, mut cases: Vec<Prepared>, shown: &mut Shown) -> Result<()> {
         // The emulator's work is done before the GPU is taken, so that other threads can use that meanwhile.
-        cases.iter_mut().for_each(|case| case.decided = case.expected.decided(machine, &self.program, &case.launch));
+        cases.iter_mut().for_each(|case| case.decided = case.expected.decided(emulator, &self.program, &case.launch));
         for cubin in 0..if self.traps { 1 } else { 2 } {
             let mut next = 0;
             while next < cases.len() {
@@ -159,7 +159,7 @@ impl<'a> Comparison<'a> {
                             expected: case.expected.clone(),
                             actual: answer,
                         };
-                        let inquiry = Inquiry { comparison: self, learnt: &mut learnt, machine, cubin, faults_before };
+                        let inquiry = Inquiry { comparison: self, learnt: &mut learnt, emulator, cubin, faults_before };
                         shown.hear(inquiry.investigate(wrong)?);
                         learnt.findings_changed = true;
                     }

@@ -12,8 +12,8 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_device::{Answer, Executor};
-use nvconform_emulator::Machine;
 use nvconform_ops::Entropy;
+use nvconform_ptx::Emulator;
 use nvconform_toolchain::{OutOfTime, check_stop};
 use std::{
     sync::Mutex,
@@ -133,11 +133,11 @@ impl Suite<'_> {
     /// Checked executions a second with one launch for each case.
     fn single_rate(&self, job: &Job) -> Result<f64> {
         let Ok(comparison) = Comparison::new(&self.rig, self.campaign, self.bundle, job) else { return Ok(0.0) };
-        let (start, mut count, machine, mut learnt) = (Instant::now(), 0, &mut Machine::default(), self.rig.learnt());
+        let (start, mut count, emulator, mut learnt) = (Instant::now(), 0, &mut Emulator::default(), self.rig.learnt());
         // Only the simplest data is known not to fault.
         let simplest = nvconform_ops::Data::new();
         while let Some(case) =
-            comparison.prepare(machine, Entropy::Stored(&simplest)).filter(|_| count < SINGLE_LAUNCHES)
+            comparison.prepare(emulator, Entropy::Stored(&simplest)).filter(|_| count < SINGLE_LAUNCHES)
         {
             let answers = learnt.executor.run(comparison.codes[0], std::slice::from_ref(&case.launch))?;
             match answers.each.first() {
@@ -150,7 +150,7 @@ impl Suite<'_> {
 
     /// They come last, since each costs a context.
     fn run_traps(&self, passed: &[&Job]) -> Result<()> {
-        let (Suite { campaign, bundle, rig, .. }, machine, mut left) = (self, &mut Machine::default(), MOST_TRAPS);
+        let (Suite { campaign, bundle, rig, .. }, emulator, mut left) = (self, &mut Emulator::default(), MOST_TRAPS);
         for job in passed.iter().filter(|job| job.interface.pins_nothing()) {
             if left == 0 || check_stop(self.deadline).is_err() {
                 break;
@@ -160,8 +160,8 @@ impl Suite<'_> {
             };
             let (bytes, mut shown) =
                 (self.sampling.entropy(&job.kernel).next().expect("it is endless"), Shown::default());
-            let case = comparison.prepare(machine, Entropy::Bytes(&bytes));
-            comparison.run(machine, Vec::from_iter(case), &mut shown)?;
+            let case = comparison.prepare(emulator, Entropy::Bytes(&bytes));
+            comparison.run(emulator, Vec::from_iter(case), &mut shown)?;
             if let Conclusion::Verdict(verdict) = shown.conclude(&rig.gpu) {
                 campaign.record_job(job, "a broken run-time rule", &verdict);
                 left -= 1;

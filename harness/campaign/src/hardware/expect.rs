@@ -1,7 +1,8 @@
 //! What the emulator expects of a GPU, and what a GPU's agreement with that proves.
 
-use nvconform_emulator::{Machine, Program, Run, Stop};
 use nvconform_isa::{Assumption, Assumptions, Fault, Launch, Outcome};
+use nvconform_machine::Stop;
+use nvconform_ptx::{Emulator, Program, Run};
 
 /// What the emulator expects of a case that is safe to run.
 #[derive(Clone)]
@@ -13,13 +14,13 @@ pub(crate) struct Expected {
 }
 
 /// `None` for undefined behaviour, and for a trap unless `traps`.
-pub(crate) fn expect(machine: &mut Machine, program: &Program, launch: &Launch, traps: bool) -> Option<Expected> {
+pub(crate) fn expect(emulator: &mut Emulator, program: &Program, launch: &Launch, traps: bool) -> Option<Expected> {
     let (mut initial, mut run) = (Vec::new(), Run::default());
     launch.write_initial(&mut initial);
-    machine.run(program, launch, &initial, &mut run);
-    let outcome = match run.stop {
+    emulator.run(program, launch, &initial, &mut run);
+    let outcome = match run.ending.map(|ending| ending.stop) {
         None => Outcome::Finished(run.memory),
-        Some((Stop::Fault(Fault::Trap(trap, _)), _)) if traps => Outcome::Trapped(trap),
+        Some(Stop::Fault(Fault::Trap(trap, _))) if traps => Outcome::Trapped(trap),
         Some(_) => return None,
     };
     let is_visible = !agree(launch, &outcome, &Outcome::Finished(initial));
@@ -42,38 +43,38 @@ pub(crate) fn is_untouched(launch: &Launch, outcome: &Outcome) -> bool {
 
 impl Expected {
     /// Each assumption whose rival reading finishes the case with other bytes, and those bytes.
-    fn rivals(&self, machine: &mut Machine, program: &Program, launch: &Launch) -> Vec<(Assumption, Outcome)> {
+    fn rivals(&self, emulator: &mut Emulator, program: &Program, launch: &Launch) -> Vec<(Assumption, Outcome)> {
         let rival = |assumption| {
-            machine.follow_rival(Some(assumption));
-            let outcome = expect(machine, program, launch, false).map(|rival| rival.outcome);
-            machine.follow_rival(None);
+            emulator.follow_rival(Some(assumption));
+            let outcome = expect(emulator, program, launch, false).map(|rival| rival.outcome);
+            emulator.follow_rival(None);
             Some((assumption, outcome.filter(|outcome| !agree(launch, outcome, &self.outcome))?))
         };
         self.assumed.iter().filter_map(rival).collect()
     }
 
     /// The assumptions that a GPU confirms by ending as expected.
-    pub fn decided(&self, machine: &mut Machine, program: &Program, launch: &Launch) -> Assumptions {
+    pub fn decided(&self, emulator: &mut Emulator, program: &Program, launch: &Launch) -> Assumptions {
         if !self.is_visible || !matches!(self.outcome, Outcome::Finished(_)) {
             return Assumptions::default();
         }
-        self.rivals(machine, program, launch).into_iter().map(|(assumption, _)| assumption).collect()
+        self.rivals(emulator, program, launch).into_iter().map(|(assumption, _)| assumption).collect()
     }
 
     /// The assumption whose rival reading gives exactly what the GPU did.
     pub fn refuted(
         &self,
-        machine: &mut Machine,
+        emulator: &mut Emulator,
         program: &Program,
         launch: &Launch,
         actual: &Outcome,
     ) -> Option<Assumption> {
-        let mut rivals = self.rivals(machine, program, launch).into_iter();
+        let mut rivals = self.rivals(emulator, program, launch).into_iter();
         rivals.find(|(_, rival)| agree(launch, rival, actual)).map(|(own, _)| own)
     }
 }
 
 /// The assumptions that this case tells apart from their rivals.
-pub fn tells_apart(machine: &mut Machine, program: &Program, launch: &Launch) -> Assumptions {
-    expect(machine, program, launch, false).map(|own| own.decided(machine, program, launch)).unwrap_or_default()
+pub fn tells_apart(emulator: &mut Emulator, program: &Program, launch: &Launch) -> Assumptions {
+    expect(emulator, program, launch, false).map(|own| own.decided(emulator, program, launch)).unwrap_or_default()
 }

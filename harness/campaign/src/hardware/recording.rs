@@ -10,9 +10,9 @@ use super::{
 use crate::{Campaign, Kind, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence};
 use anyhow::{Result, ensure};
 use nvconform_device::{Answer, Gpu};
-use nvconform_emulator::Machine;
 use nvconform_isa::{Assumption, Assumptions, Launch, Outcome, Stage, Target};
 use nvconform_ops::Kernel;
+use nvconform_ptx::Emulator;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -203,21 +203,21 @@ impl Recording {
 impl Campaign {
     /// Checks the emulator against what the GPU said. No GPU runs here, so nothing counts as a hardware execution.
     pub fn replay_recording(&self, Recording { gpu, kernels, .. }: &Recording) {
-        let (machine, mut mismatches) = (&mut Machine::default(), Mismatches::default());
+        let (emulator, mut mismatches) = (&mut Emulator::default(), Mismatches::default());
         for Recorded { kernel, origin, target, ptx, entries } in kernels {
             let program = parse_compiled(ptx);
             for (launch, stored) in entries {
                 let actual = against_initial(launch, stored);
-                let verdict = match program.as_ref().map(|program| (program, expect(machine, program, launch, true))) {
+                let verdict = match program.as_ref().map(|program| (program, expect(emulator, program, launch, true))) {
                     Err(verdict) => verdict.clone(),
                     Ok((_, None)) => Verdict::Inconclusive("the emulator no longer finishes a recorded case".into()),
                     Ok((program, Some(expected))) if agree(launch, &expected.outcome, &actual) => {
-                        let decided = expected.decided(machine, program, launch);
+                        let decided = expected.decided(emulator, program, launch);
                         self.tally().hear_of_gpu(gpu, 0, decided.iter().map(|assumption| (assumption, 1)), []);
                         Verdict::Pass(gpu.stage())
                     }
                     Ok((program, Some(expected))) => {
-                        let refuted = expected.refuted(machine, program, launch, &actual);
+                        let refuted = expected.refuted(emulator, program, launch, &actual);
                         let subject = Subject { origin, kernel: *kernel, data: None, ptx, witness: None };
                         let (gpu, launch) = (gpu.clone(), launch.clone());
                         let hardware =

@@ -11,9 +11,9 @@ use super::{
 use crate::{Campaign, Sampling, Verdict};
 use anyhow::Result;
 use nvconform_device::{Executor, Gpu, Patience};
-use nvconform_emulator::Machine;
 use nvconform_isa::Assumption;
 use nvconform_ops::{Data, Entropy};
+use nvconform_ptx::Emulator;
 use nvconform_toolchain::check_stop;
 use rayon::prelude::*;
 use std::{
@@ -159,14 +159,14 @@ impl Rig {
     }
 
     fn run_pass(&self, comparison: &Comparison, sampling: Sampling, own: &mut Underway, assuming: bool) -> Result<()> {
-        let (simplest, machine) = (Data::new(), &mut Machine::default());
+        let (simplest, emulator) = (Data::new(), &mut Emulator::default());
         let bytes: Vec<_> =
             sampling.entropy(&comparison.job.kernel).take(own.left.last().copied().unwrap_or(0)).collect();
         let entropy =
             |index: usize| index.checked_sub(1).map_or(Entropy::Stored(&simplest), |i| Entropy::Bytes(&bytes[i]));
         let (mut now, mut later) = (Vec::<Prepared>::new(), Vec::new());
         for &index in &own.left {
-            match comparison.prepare(machine, entropy(index)) {
+            match comparison.prepare(emulator, entropy(index)) {
                 Some(case) if assuming || case.expected.assumed.is_empty() => now.push(case),
                 Some(_) => later.push(index),
                 None => {}
@@ -180,7 +180,7 @@ impl Rig {
             .for_each(|(i, case)| grids.entry((i > 0, case.expected.assumed)).or_default().push(case));
         for cases in grids.into_values() {
             if !own.shown.has_trouble() {
-                comparison.run(machine, cases, &mut own.shown)?;
+                comparison.run(emulator, cases, &mut own.shown)?;
             }
         }
         if own.shown.is_clean() {

@@ -7,9 +7,9 @@ use super::{
 };
 use crate::{Bench, Campaign, Judged, Lab, Sampling, Verdict};
 use anyhow::Result;
-use nvconform_emulator::Machine;
 use nvconform_isa::Stage;
 use nvconform_ops::{Entropy, Kernel};
+use nvconform_ptx::Emulator;
 use std::{
     collections::{BTreeMap, btree_map::Entry},
     sync::Mutex,
@@ -73,13 +73,13 @@ impl Rig {
         if let Entry::Vacant(entry) = bundles.entry(judged.kernel) {
             entry.insert(Bundle::default()).add(bench, std::slice::from_ref(judged), self.gpu.chip)?;
         }
-        let (bundle, machine) = (&bundles[&judged.kernel], &mut Machine::default());
+        let (bundle, emulator) = (&bundles[&judged.kernel], &mut Emulator::default());
         for job in bundle.jobs.iter().filter(|job| job.origin == bench.toolchain.name) {
             let (Ok(comparison), mut shown) = (Comparison::new(self, campaign, bundle, job), Shown::default()) else {
                 continue;
             };
-            let case = comparison.prepare(machine, Entropy::Bytes(bytes));
-            comparison.run(machine, Vec::from_iter(case), &mut shown)?;
+            let case = comparison.prepare(emulator, Entropy::Bytes(bytes));
+            comparison.run(emulator, Vec::from_iter(case), &mut shown)?;
             // One data set says too little about a form to count it among those that pass.
             if let Conclusion::Verdict(verdict) = shown.conclude(&self.gpu) {
                 judged.verdict = verdict;

@@ -37,7 +37,7 @@ fn execute(
     checker: &mut Checker,
     group: &Group,
     judged: &mut [Judged],
-    running: &mut Vec<(usize, nvconform_emulator::Program)>,
+    running: &mut Vec<(usize, nvconform_ptx::Program)>,
     sampling: Sampling,
 ) -> Result<(), Verdict> {
     let (kernel, interface) = (group.key, &group.program.interface);

@@ -2,11 +2,11 @@
 
 use crate::{Setting, median, timed};
 use anyhow::{Result, ensure};
-use nvconform_emulator::{Machine, Program, Run};
 use nvconform_isa::{
     Element, Fill, Launch, Pattern, Swizzle, TensorMap,
     launch::{Buffer, GUARD, Role, Shape, Slot, map_offset},
 };
+use nvconform_ptx::{Emulator, Program, Run};
 use std::hint::black_box;
 
 /// A kernel loads and stores the box this often, so that setting up its memory counts for little.
@@ -72,9 +72,9 @@ pub fn measure(setting: &Setting) -> Result<()> {
         };
         let (program, mut initial) = (Program::parse(&kernel(bytes))?, Vec::new());
         launch.write_initial(&mut initial);
-        let (mut machine, mut run) = (Machine::default(), Run::default());
-        let emulated = per_copy(|| machine.run(&program, &launch, &initial, &mut run))?;
-        ensure!(run.stop.is_none(), "the kernel stops: {:?}", run.stop);
+        let (mut emulator, mut run) = (Emulator::default(), Run::default());
+        let emulated = per_copy(|| emulator.run(&program, &launch, &initial, &mut run))?;
+        ensure!(run.ending.is_none(), "the kernel stops: {:?}", run.ending);
         let (from, to) = run.memory.split_at(initial.len() / 2);
         let stored = from.chunks(4).zip(to.chunks(4)).filter(|(from, to)| from == to).count();
         ensure!(stored >= bytes as usize / 4, "the box did not arrive");

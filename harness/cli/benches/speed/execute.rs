@@ -3,9 +3,9 @@
 use crate::{Setting, passing, timed, valid_kernels};
 use anyhow::{Context, Result};
 use nvconform_campaign::{Checker, Judged, Reference, Sampling};
-use nvconform_emulator::Program;
 use nvconform_isa::{Element, Geometry, Launch};
 use nvconform_ops::{Entropy, Generator, Kernel};
+use nvconform_ptx::Program;
 use nvconform_toolchain::Limits;
 
 struct Ready {

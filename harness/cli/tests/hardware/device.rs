@@ -13,9 +13,9 @@
 //! It notes each context and each hang in the file `STAND_IN_LOG`.
 
 use anyhow::{Context, Result};
-use nvconform_emulator::{Machine, Program, Stop};
 use nvconform_isa::{Fault, TensorMap, Trap, launch::Shape};
-use nvconform_toolchain::PtxModule;
+use nvconform_machine::Stop;
+use nvconform_ptx::{Emulator, Module, Program};
 use std::{
     fs,
     io::{self, BufRead, Read, Write},
@@ -54,13 +54,13 @@ impl Device {
         let [threads, blocks, shared_bytes, clusters, ptx_bytes, arena_bytes] = numbers[..].try_into()?;
         let (mut ptx, mut arena) = (vec![0; ptx_bytes as usize], vec![0; arena_bytes as usize]);
         input.read_exact(&mut ptx).and_then(|()| input.read_exact(&mut arena))?;
-        let module = PtxModule::parse(str::from_utf8(&ptx)?);
-        let (_, body) = module.functions.iter().find(|(name, _)| *name == function).context("no such function")?;
-        let (subject, mut machine) = (std::mem::take(&mut self.maps) + body, Machine::default());
+        let module = Module::parse(str::from_utf8(&ptx)?);
+        let body = module.kernels().find(|kernel| kernel.name() == function).context("no such function")?.text;
+        let (subject, mut emulator) = (std::mem::take(&mut self.maps) + body, Emulator::default());
         for (name, text) in &self.quirks {
             match name.as_str() {
                 "idle" => return Ok(Ok(arena)),
-                "rival" => machine.follow_rival(Some(text.parse()?)),
+                "rival" => emulator.follow_rival(Some(text.parse()?)),
                 "racy" if subject.contains(text) => {
                     log("race")?;
                     if fs::read_to_string(std::env::var("STAND_IN_LOG")?)?.matches("race").count() % 2 == 1 {
@@ -78,13 +78,12 @@ impl Device {
                 _ => {}
             }
         }
-        let (program, shape) =
-            (Program::parse(&[module.head, body].concat())?, Shape { threads, blocks, shared_bytes });
-        let ending = machine.run_grid(&program, shape, clusters, &mut arena);
+        let (program, shape) = (Program::link(module.text, Some(function))?, Shape { threads, blocks, shared_bytes });
+        let ending = emulator.run_grid(&program, shape, clusters, &mut arena);
         if self.has("flaky", "") && !std::mem::replace(&mut self.has_flaked, true) {
             arena[clusters as usize * nvconform_isa::launch::RECORD_BYTES] ^= 1;
         }
-        Ok(ending.map(|()| arena).map_err(|stop| match stop {
+        Ok(ending.map(|()| arena).map_err(|ending| match ending.stop {
             Stop::Fault(Fault::Trap(Trap::IllegalAddress, _)) => 700,
             Stop::Fault(Fault::Trap(Trap::IllegalInstruction, _)) => 715,
             Stop::Fault(Fault::Trap(Trap::MisalignedAddress, _)) => 716,
