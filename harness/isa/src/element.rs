@@ -1,6 +1,7 @@
 //! The element types of a tensor map.
 
 use crate::{Named, named};
+use nvconform_numerics::float::Format;
 
 named! {
     /// In the order of PTX's `.elemtype` numbers.
@@ -74,25 +75,18 @@ impl Element {
         if self.is_padded() { count.into() } else { self.packed_bytes(count.into()) }
     }
 
-    /// The bits of positive infinity. Integer types answer as the float of their width.
-    pub(crate) fn infinity(self) -> u64 {
+    /// How a value is stored, which for tf32 is as an f32. Integer types answer as the float of their width.
+    #[inline]
+    pub(crate) fn format(self) -> Format {
         match (self, self.bits()) {
-            (Bf16, _) => 0x7F80,
-            (_, 64) => 0x7FF0 << 48,
-            (_, 32) => 0x7F80_0000,
-            _ => 0x7C00,
+            (Bf16, _) => Format::Bf16,
+            (_, 64) => Format::F64,
+            (_, 32) => Format::F32,
+            _ => Format::F16,
         }
     }
 
     pub(crate) fn sign_bit(self) -> u64 {
         1 << (self.bits() - 1)
-    }
-
-    pub(crate) fn is_nan(self, value: u64) -> bool {
-        value & (self.sign_bit() - 1) > self.infinity()
-    }
-
-    pub(crate) fn is_subnormal(self, value: u64) -> bool {
-        value & self.infinity() == 0 && value & (self.sign_bit() - 1) != 0
     }
 }

@@ -47,7 +47,7 @@ impl Fill {
             Pattern::Random => words.for_each(|(word, i)| *word = random(self.seed, i).to_le_bytes()),
             Pattern::Small => words.for_each(|(word, i)| *word = (random(self.seed, i) & (7 * lanes)).to_le_bytes()),
             Pattern::Edges => {
-                let (sign, infinity) = (1 << (bits - 1), self.element.infinity());
+                let (sign, infinity) = (1 << (bits - 1), self.element.format().infinity());
                 let normal = infinity & infinity.wrapping_neg();
                 let one = infinity >> 1 & infinity;
                 let edges = [0, 1, normal - 1, normal, normal + 1, one, infinity - 1, infinity, infinity + 1, sign - 1];

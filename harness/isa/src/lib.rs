@@ -28,7 +28,7 @@ pub use fill::{Fill, Pattern};
 pub use launch::{Launch, Outcome};
 pub use map_bytes::{MAP_BYTES, MapField};
 pub use named::{Named, UnknownName};
-pub use reduce::{Reduction, float_extreme};
+pub use reduce::Reduction;
 pub use source::{KERNEL, Probe, Source, Support};
 pub use stage::{Layer, Stage};
 pub use swizzle::Swizzle;

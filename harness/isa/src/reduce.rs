@@ -1,7 +1,7 @@
 //! The arithmetic of reductions.
 
 use crate::{Assumption, Element, Element::*, Reading, named};
-use half::{bf16, f16};
+use nvconform_numerics::float::{Extremum, Format, Operation, host};
 
 named! {
     /// In the order of LLVM's `red_op` immediate.
@@ -55,15 +55,14 @@ impl Reduction {
         // Flipping the sign bit puts signed values in unsigned order.
         let bias = if matches!(element, S32 | S64) { element.sign_bit() } else { 0 };
         match self {
-            Reduction::Add if element.is_float() => float_add(element, old, new, reading),
-            Reduction::Min | Reduction::Max if element.is_float() => {
-                if reading.takes_rival_if(element.is_nan(old) || element.is_nan(new), Assumption::ExtremeNan) {
-                    return if element.is_nan(old) { old } else { new };
+            Reduction::Add | Reduction::Min | Reduction::Max if element.is_float() => {
+                // A constant format lets each arm be compiled down to that format's few operations.
+                match element.format() {
+                    Format::F16 => self.apply_float(element, Format::F16, [old, new], reading),
+                    Format::Bf16 => self.apply_float(element, Format::Bf16, [old, new], reading),
+                    Format::F64 => self.apply_float(element, Format::F64, [old, new], reading),
+                    _ => self.apply_float(element, Format::F32, [old, new], reading),
                 }
-                if reading.takes_rival_if(old != new && old | new == element.sign_bit(), Assumption::ExtremeZero) {
-                    return old;
-                }
-                float_extreme(element, self == Reduction::Max, old, new)
             }
             Reduction::Add => old.wrapping_add(new),
             Reduction::Min => (old ^ bias).min(new ^ bias) ^ bias,
@@ -77,44 +76,42 @@ impl Reduction {
             Reduction::Xor => old ^ new,
         }
     }
+
+    #[inline(always)]
+    fn apply_float(self, element: Element, format: Format, [old, new]: [u64; 2], reading: &mut Reading) -> u64 {
+        if self == Reduction::Add {
+            return float_add(element, format, [old, new], reading);
+        }
+        if reading.takes_rival_if(format.is_nan(old) || format.is_nan(new), Assumption::ExtremeNan) {
+            return if format.is_nan(old) { old } else { new };
+        }
+        if reading.takes_rival_if(old != new && old | new == format.sign_bit(), Assumption::ExtremeZero) {
+            return old;
+        }
+        Extremum { max: self == Reduction::Max, ..Extremum::default() }.apply(format, old, new)
+    }
 }
 
-fn float_add(element: Element, old: u64, new: u64, reading: &mut Reading) -> u64 {
+#[inline(always)]
+fn float_add(element: Element, format: Format, [old, new]: [u64; 2], reading: &mut Reading) -> u64 {
     let round = reading.takes_rival_if(element.is_tf32(), Assumption::AddTf32);
+    // A subnormal sum is exact, so it makes no difference that it is flushed after rounding.
     let mut flush = |value: u64| {
-        let subnormal = element.bits() == 32 && element.is_subnormal(value);
-        let flushes = element.is_ftz() != reading.takes_rival_if(subnormal, Assumption::AddSubnormal);
-        if subnormal && flushes { value & element.sign_bit() } else { value }
+        let subnormal = format == Format::F32 && format.is_subnormal(value);
+        format.read(value, element.is_ftz() != reading.takes_rival_if(subnormal, Assumption::AddSubnormal))
     };
     let (a, b) = (flush(old), flush(new));
-    // `half` adds in f32, whose 24 bits make the second rounding harmless for both 16-bit types.
-    let sum = flush(match element {
-        F16 => (f16::from_bits(a as u16) + f16::from_bits(b as u16)).to_bits().into(),
-        Bf16 => (bf16::from_bits(a as u16) + bf16::from_bits(b as u16)).to_bits().into(),
-        F64 => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
-        _ => (f32::from_bits(a as u32) + f32::from_bits(b as u32)).to_bits().into(),
+    let sum = flush(match format {
+        Format::F64 => host::double::arithmetic(Operation::Add, [a, b, 0]),
+        Format::F32 => host::single::arithmetic(Operation::Add, [a as u32, b as u32, 0]).into(),
+        _ => host::widened_arithmetic(Operation::Add, format, false, [a, b, 0]),
     });
-    if !element.is_nan(sum) {
+    if !format.is_nan(sum) {
         return if round { crate::transfer::round_to_tf32(sum as u32).into() } else { sum };
     }
-    // Which NaN the host's own add gives depends on the host, so the rival takes it from the operands.
-    let payload = [a, b].into_iter().find(|&operand| element.is_nan(operand));
-    let quiet = element.infinity() >> 1 & !element.infinity();
+    let payload = [a, b].into_iter().find(|&operand| format.is_nan(operand));
     match reading.takes_rival(Assumption::AddNan) {
-        true => payload.unwrap_or(element.infinity()) | quiet,
-        false => element.sign_bit() - 1,
-    }
-}
-
-/// PTX's `min` and `max` on the bits of two floats: a lone NaN loses, and -0 is less than +0.
-pub fn float_extreme(element: Element, max: bool, a: u64, b: u64) -> u64 {
-    let sign = element.sign_bit();
-    let order = |value: u64| if value & sign == 0 { value as i64 } else { -1 - (value & (sign - 1)) as i64 };
-    match (element.is_nan(a), element.is_nan(b)) {
-        (true, true) => sign - 1,
-        (true, false) => b,
-        (false, true) => a,
-        _ if max => std::cmp::max_by_key(a, b, |&value| order(value)),
-        _ => std::cmp::min_by_key(a, b, |&value| order(value)),
+        true => payload.unwrap_or(format.infinity()) | format.quiet_bit(),
+        false => format.canonical_nan(),
     }
 }

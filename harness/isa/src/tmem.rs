@@ -1,6 +1,7 @@
 //! Tensor memory: which cell a register maps to, allocation, and the reducing load.
 
-use crate::{Assumption, Element, Fault, Reading, Reduction, Trap, float_extreme, named};
+use crate::{Assumption, Element, Fault, Reading, Reduction, Trap, named};
+use nvconform_numerics::float::{Extremum, Format};
 use std::ops::Range;
 
 pub const LANES: u32 = 128;
@@ -117,12 +118,12 @@ impl LoadReduction {
     pub fn fold(self, values: impl Iterator<Item = u32>, reading: &mut Reading) -> u32 {
         let (element, float) = (self.element, self.element.is_float());
         let rival = reading.takes_rival_if(float, Assumption::TmemReduce);
-        let (abs, nan) = (self.abs && !rival, self.nan || rival);
+        let abs = self.abs && !rival;
+        let extremum = Extremum { max: self.max, nan_wins: self.nan || rival, ..Extremum::default() };
         let integer = if self.max { Reduction::Max } else { Reduction::Min };
         let magnitude = |value: u32| u64::from(if abs { value & 0x7FFF_FFFF } else { value });
         let result = values.map(magnitude).reduce(|a, b| match float {
-            true if nan && (element.is_nan(a) || element.is_nan(b)) => 0x7FFF_FFFF,
-            true => float_extreme(element, self.max, a, b),
+            true => extremum.apply(Format::F32, a, b),
             false => integer.apply(element, a, b, reading),
         });
         result.unwrap_or(0) as u32

@@ -4,6 +4,7 @@
 //! the element's padding keep apart.
 
 use crate::{Assumption, Element, Fault, Reading, Reduction, Swizzle, Trap};
+use nvconform_numerics::float::{Format, OUT_OF_BOUNDS_NAN, host};
 use std::ops::Range;
 
 pub trait GlobalMemory {
@@ -112,7 +113,7 @@ impl Transfer {
         row.clear();
         row.resize(self.row_bytes as usize, 0);
         if self.nan_fill && found.is_none_or(|found| found.len() < row.len()) {
-            row.as_chunks_mut().0.fill(0x7FF7_u16.to_le_bytes());
+            row.as_chunks_mut().0.fill(OUT_OF_BOUNDS_NAN.to_le_bytes());
             if reading.takes_rival(Assumption::FillNan) {
                 let (nan, size) =
                     ((self.element.sign_bit() - 1).to_le_bytes(), self.element.bits().div_ceil(8) as usize);
@@ -236,21 +237,18 @@ fn change_words(bytes: &mut [u8], mut change: impl FnMut(u32) -> u32) {
     bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = change(u32::from_le_bytes(*word)).to_le_bytes());
 }
 
-/// A subnormal f32 becomes a zero of its sign.
 fn flushed(bits: u32) -> u32 {
-    if f32::from_bits(bits).is_subnormal() { bits & 1 << 31 } else { bits }
+    Format::F32.read(bits.into(), true) as u32
 }
 
 /// To nearest, ties to even. A NaN keeps its bits.
+#[inline]
 pub(crate) fn round_to_tf32(bits: u32) -> u32 {
-    if f32::from_bits(bits).is_nan() { bits } else { (bits + 0xFFF + (bits >> 13 & 1)) & 0xFFFF_E000 }
+    if Format::F32.is_nan(bits.into()) { bits } else { host::shorten(Format::Tf32, bits) }
 }
 
 fn loaded_as_tf32(bits: u32, reading: &mut Reading) -> u32 {
-    let is_nan = f32::from_bits(bits).is_nan();
-    match reading.takes_rival(if is_nan { Assumption::Tf32Nan } else { Assumption::Tf32Load }) {
-        true => bits,
-        false if is_nan => 0x7FFF_E000,
-        false => round_to_tf32(bits),
-    }
+    let is_nan = Format::F32.is_nan(bits.into());
+    let as_it_is = reading.takes_rival(if is_nan { Assumption::Tf32Nan } else { Assumption::Tf32Load });
+    if as_it_is { bits } else { host::shorten(Format::Tf32, bits) }
 }

@@ -81,7 +81,10 @@ impl<'a> Linker<'_, 'a> {
                     [(address - u64::from(CONSTANT_BASE)) as usize..][..bytes.len()]
                     .copy_from_slice(&bytes),
                 _ => {
-                    return Err(ParseError::malformed(declaration.line, "a shared variable cannot have an initialiser"));
+                    return Err(ParseError::malformed(
+                        declaration.line,
+                        "a shared variable cannot have an initialiser",
+                    ));
                 }
             }
         }
