@@ -53,6 +53,7 @@ impl Machine {
             Request::Bulk(ref copy) => threads.each().try_for_each(|thread| self.issue(thread, copy))?,
             Request::Copy(ref copy) => threads.each().try_for_each(|thread| self.issue_small(thread, copy))?,
             Request::TrackedStore(ref store) => {
+                Fault::undefined_if(self.cluster_blocks == 1, "st.async or red.async in a cluster of one block")?;
                 threads.each().try_for_each(|thread| self.store_tracked(thread, store))?
             }
             Request::Cancel { response, barrier, multicast } => {

@@ -183,6 +183,16 @@ pub(crate) struct Answered {
     pub report: Option<Output>,
 }
 
+impl Answered {
+    pub fn value(output: Output) -> Answered {
+        Answered { value: Some(output), ..Answered::default() }
+    }
+
+    pub fn flag(output: Output) -> Answered {
+        Answered { flag: Some(output), ..Answered::default() }
+    }
+}
+
 pub(crate) struct CollectiveOp {
     pub collective: Collective,
     /// `None` for the forms without `.sync`, whose members are the lanes that happen to run together.

@@ -1,4 +1,4 @@
-//! Loads, stores and prefetches (ISA 9.7.10).
+//! Loads and stores (ISA 9.7.10).
 
 use super::{Decoder, operands::Width};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
 use nvconform_machine::{
     MAX_ACCESS_BYTES, MemoryAccess, Request,
     memory::Space,
-    request::{Hint, Ordering, Priority, Semantics, Strength},
+    request::{Ordering, Priority, Semantics, Strength},
 };
 
 const L1_PRIORITIES: [&str; 5] =
@@ -32,22 +32,18 @@ impl Decoder<'_, '_, '_, '_> {
         let (strength, space, (ty, count)) = (self.strength(Semantics::Release)?, self.space(), self.shape()?);
         self.one_of(&["wb", "cg", "cs", "wt"]);
         let address = self.address(space)?;
-        let inputs = self.stored(count, ty)?;
+        let inputs = self.moved(|decoder| decoder.stored(count, ty))?;
         self.cache_hints()?;
         let access = MemoryAccess { space: address.space, size: ty.bytes() as usize * count, strength };
         (space != Space::Constant).then(|| Op::Store(Box::new(Store { access, address, ty, inputs })))
     }
 
-    /// The registers of a store. They are not noted as read, since memory can hold an undefined value.
     fn stored(&mut self, count: usize, ty: Type) -> Option<Vec<Option<Input>>> {
-        let noted = self.reads.len();
         let members = self.members(count)?.into_iter().map(|member| match member {
             Operand::Name("_", None) => Some(None),
             _ => self.read(&member, Width::AtLeast(ty.bits)).map(Some),
         });
-        let inputs = members.collect();
-        self.reads.truncate(noted);
-        inputs
+        members.collect()
     }
 
     /// The type of an access, and how many values of it there are.
@@ -88,19 +84,12 @@ impl Decoder<'_, '_, '_, '_> {
         self.cache_policy().map(drop)
     }
 
-    pub(super) fn prefetch(&mut self) -> Option<Op> {
-        let space = self.space();
-        let hint = match self.named::<Priority>() {
-            Some(priority) => Hint::Prefetch { level: 2, priority: Some(priority) },
-            None if self.has("tensormap") => Hint::PrefetchMap,
-            None if self.has("valid_addr") => self.require(&["L1::32B"]).map(|()| Hint::PrefetchValid)?,
-            None => Hint::Prefetch { level: self.choose(&[("L1", 1), ("L2", 2)])?, priority: None },
-        };
-        self.hint(hint, space)
-    }
-
-    pub(super) fn hint(&mut self, hint: Hint, space: Space) -> Option<Op> {
-        let address = self.address(space)?;
-        self.request(move |thread| Request::Hint { hint, place: thread.place(address) })
+    /// `st.bulk`, whose only value is zero.
+    pub(super) fn zero(&mut self) -> Option<Op> {
+        self.has("weak");
+        let space = Some(self.space()).filter(|space| matches!(space, Space::Generic | Space::Shared))?;
+        let (address, size) = (self.address(space)?, self.input(Width::AtLeast(32))?);
+        self.immediate().filter(|&value| value == 0)?;
+        self.request(move |thread| Request::Zero { place: thread.place(address), size: thread.u64(size) })
     }
 }

@@ -3,9 +3,12 @@
 //! Each group of instructions has a file, named after its section of the ISA. A decoder takes qualifiers and operands
 //! off the [`Decoder`], and returns what the instruction does, most often as a function of one lane's registers.
 
+mod asynchronous;
+mod atomic;
 mod bulk;
 mod control;
 mod float;
+mod hints;
 mod integer;
 mod mbarrier;
 mod memory;
@@ -13,6 +16,7 @@ mod movement;
 mod operands;
 mod sync;
 mod tcgen05;
+mod warp;
 
 use crate::{
     Looseness,
@@ -78,9 +82,18 @@ impl Decoder<'_, '_, '_, '_> {
             }
             "mov" | "selp" | "cvta" | "isspacep" | "mapa" | "getctarank" => self.movement(opcode),
             "ld" | "ldu" => self.load(),
+            "st" if self.has("bulk") => self.zero(),
+            "st" | "red" if self.has("async") => self.asynchronous_store(opcode == "red"),
             "st" => self.store(),
-            "cp" if self.has("bulk") => self.bulk(),
-            "prefetch" => self.prefetch(),
+            "atom" | "red" => self.atomic(opcode == "atom"),
+            "cp" | "applypriority" if self.has("bulk") => self.bulk(),
+            "cp" if self.has("async") => self.thread_copy(),
+            "clusterlaunchcontrol" => self.launch_control(),
+            "prefetch" | "prefetchu" | "applypriority" | "discard" => self.cache_operation(opcode),
+            "createpolicy" => self.create_policy(),
+            "nanosleep" | "pmevent" | "setmaxnreg" | "griddepcontrol" => self.notice(opcode),
+            "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => self.warp_wide(opcode),
+            "bar" if self.has("warp") => self.warp_wide(opcode),
             "bar" | "barrier" => self.barrier(),
             "fence" | "membar" => self.fence(),
             "mbarrier" => self.mbarrier(),

@@ -166,6 +166,23 @@ impl<'f, 'a> Decoder<'_, '_, 'f, 'a> {
         self.read(operand, width)
     }
 
+    /// Takes operands that are only moved elsewhere. They are not noted as read, since they may be undefined.
+    pub(super) fn moved<T>(&mut self, take: impl FnOnce(&mut Self) -> T) -> T {
+        let noted = self.reads.len();
+        let inputs = take(self);
+        self.reads.truncate(noted);
+        inputs
+    }
+
+    pub(super) fn next_is_predicate(&mut self) -> bool {
+        match self.peek() {
+            Some(&Operand::Name(name, None)) => {
+                matches!(self.lookup(name), Some(Some(Symbol::Register { bits: 1, .. })))
+            }
+            next => matches!(next, Some(Operand::Not(_))),
+        }
+    }
+
     /// The next operand if `is_present`. The outer `None` is a failure.
     pub(super) fn input_if(&mut self, is_present: bool, bits: u32) -> Option<Option<Input>> {
         if is_present { self.input(bits).map(Some) } else { Some(None) }
@@ -226,6 +243,14 @@ impl<'f, 'a> Decoder<'_, '_, 'f, 'a> {
 
     pub(super) fn outputs(&mut self, count: usize, width: impl Into<Width> + Copy) -> Option<Vec<Output>> {
         self.members(count)?.iter().map(|member| self.write(member, width)).collect()
+    }
+
+    /// As [`Decoder::outputs`], but one `_` may stand for them all.
+    pub(super) fn results(&mut self, count: usize, bits: u32) -> Option<Vec<Output>> {
+        if matches!(self.peek(), Some(Operand::Name("_", None))) {
+            return Some(vec![self.output(bits)?; count]);
+        }
+        self.outputs(count, bits)
     }
 
     /// What stands between brackets, as an address in `space`.

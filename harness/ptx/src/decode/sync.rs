@@ -51,12 +51,8 @@ impl Decoder<'_, '_, '_, '_> {
             [("popc", BarrierReduction::Count), ("and", BarrierReduction::And), ("or", BarrierReduction::Or)];
         let reduction = self.choose(&reductions)?;
         let answered = match reduction {
-            BarrierReduction::Count if self.has("u32") => {
-                Answered { value: Some(self.output(32)?), ..Answered::default() }
-            }
-            BarrierReduction::And | BarrierReduction::Or if self.has("pred") => {
-                Answered { flag: Some(self.output(1)?), ..Answered::default() }
-            }
+            BarrierReduction::Count if self.has("u32") => Answered::value(self.output(32)?),
+            BarrierReduction::And | BarrierReduction::Or if self.has("pred") => Answered::flag(self.output(1)?),
             _ => return None,
         };
         Some((Some(reduction), answered))

@@ -77,9 +77,7 @@ impl Decoder<'_, '_, '_, '_> {
         }
         let (address, split) = (self.address(Space::Generic)?, self.input_if(shape == Shape::S16x32bx2, 32)?);
         // The data differs from lane to lane, so it is not among the operands that lanes must agree on.
-        let noted = self.reads.len();
-        let stored = if load { Vec::new() } else { self.inputs(count, 32)? };
-        self.reads.truncate(noted);
+        let stored = if load { Vec::new() } else { self.moved(|decoder| decoder.inputs(count, 32))? };
         let effect = self.effect(move |thread| {
             let (address, split) =
                 (thread.u32(address.base).wrapping_add(address.offset as u32), split.map(|split| thread.u32(split)));
