@@ -230,8 +230,8 @@ pub fn print_families() {
     let line = |(name, values): (&str, &[String])| say!("  {name:<10} {}", values.join(" "));
     for family in nvconform_ops::families() {
         say!("{}", family.name());
-        family.dimensions().take_while(|(name, _)| *name != "route").for_each(line);
+        family.dimensions().filter(|(name, _)| !nvconform_ops::is_common(name)).for_each(line);
     }
     say!("every family");
-    nvconform_ops::families()[0].dimensions().skip_while(|(name, _)| *name != "route").for_each(line);
+    nvconform_ops::families()[0].dimensions().filter(|(name, _)| nvconform_ops::is_common(name)).for_each(line);
 }

@@ -6,7 +6,10 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
-use nvconform_isa::{Element, Geometry, MAP_BYTES, Swizzle, TensorMap, Trap, launch::Shape};
+use nvconform_isa::{
+    Element, Geometry, MAP_BYTES, Swizzle, TensorMap, Trap,
+    launch::{CONSTANT_MAPS, Shape},
+};
 use std::{
     collections::HashMap,
     ffi::{CStr, CString},
@@ -211,21 +214,43 @@ impl Cuda {
         self.modules.drain().try_for_each(|(_, module)| unsafe { call!(self.library, cuModuleUnload(module)) })
     }
 
+    fn module(&self, key: u128) -> Result<sys::CUmodule> {
+        self.modules.get(&key).copied().context("the cubin is not loaded")
+    }
+
+    /// Fills the module's variable for tensor maps. It has none if the compiler found that no kernel uses a map.
+    pub fn write_constant_maps(&self, key: u128, maps: &[u8]) -> Result<()> {
+        let (module, name, mut address, mut size) = (self.module(key)?, CString::new(CONSTANT_MAPS)?, 0, 0);
+        // SAFETY: the module is loaded, every pointer is to a live value, and the copy is no longer than either side.
+        unsafe {
+            let status = (self.library.cuModuleGetGlobal_v2)(&mut address, &mut size, module, name.as_ptr());
+            if status.is(CUresult::CUDA_ERROR_NOT_FOUND) {
+                return Ok(());
+            }
+            self.library.check("cuModuleGetGlobal_v2", status)?;
+            ensure!(maps.len() <= size, "the tensor maps do not fit in their variable");
+            call!(self.library, cuMemcpyHtoD_v2(address, maps.as_ptr().cast(), maps.len()))
+        }
+    }
+
     /// Copies `arena` to the reserved memory, runs the grid on it, and copies it back unless the kernel traps.
+    /// The kernel's parameters are the address of that memory and then `maps`.
     pub fn launch(
         &self,
         key: u128,
         function: &str,
         shape: Shape,
         clusters: u32,
+        maps: &[[u8; MAP_BYTES]],
         arena: &mut [u8],
     ) -> Result<Option<Trap>> {
         let (library, name, mut kernel) = (&self.library, CString::new(function)?, ptr::null_mut());
-        let module = *self.modules.get(&key).context("the cubin is not loaded")?;
+        let module = self.module(key)?;
         let (mut address, size) = self.memory;
         ensure!(arena.len() <= size, "the arena is larger than the reserved memory");
         // SAFETY: the module is loaded; the arena fits the allocation; the attribute is plain data, valid when zeroed;
-        // the kernel takes exactly one pointer; and everything that the launch points to lives until the wait is over.
+        // the kernel takes exactly these parameters, which the driver only reads; and everything that the launch points
+        // to lives until the wait is over.
         unsafe {
             call!(library, cuModuleGetFunction(&mut kernel, module, name.as_ptr()))?;
             let most_shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -247,7 +272,8 @@ impl Cuda {
                 attrs: &mut cluster,
                 numAttrs: (shape.blocks > 1).into(),
             };
-            let mut parameters = [(&raw mut address).cast()];
+            let mut parameters = vec![(&raw mut address).cast()];
+            parameters.extend(maps.iter().map(|map| map.as_ptr().cast_mut().cast::<std::ffi::c_void>()));
             // With CUDA_LAUNCH_BLOCKING set, it is the launch that tells how the kernel ended.
             let mut status =
                 (library.cuLaunchKernelEx)(&configuration, kernel, parameters.as_mut_ptr(), ptr::null_mut());

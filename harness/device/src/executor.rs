@@ -6,7 +6,7 @@ use crate::{
     worker::{Breakdown, Worker},
 };
 use anyhow::{Result, ensure};
-use nvconform_isa::{Launch, Outcome, TensorMap};
+use nvconform_isa::{Launch, Outcome, TensorMap, launch::MapSpace};
 use std::time::{Duration, Instant};
 
 /// Each fault costs a new context, about a second, and is an error in the driver's log. After this many nothing runs.
@@ -76,7 +76,8 @@ fn fitting(launches: &[Launch]) -> usize {
         *bytes += device_bytes(launch);
         Some(*bytes)
     });
-    totals.take_while(|&bytes| bytes <= GRID_BYTES).count().max(1)
+    let shareable = launches.iter().take_while(|launch| launch.map_space() == MapSpace::Global);
+    totals.take_while(|&bytes| bytes <= GRID_BYTES).zip(shareable).count().max(1)
 }
 
 impl Executor {

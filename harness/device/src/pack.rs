@@ -4,7 +4,7 @@ use crate::cuda::Cuda;
 use anyhow::{Context, Result, ensure};
 use nvconform_isa::{
     Launch, TensorMap, Trap,
-    launch::{RECORD_BYTES, Shape},
+    launch::{MapSpace, RECORD_BYTES, Shape},
 };
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -27,7 +27,8 @@ pub enum Grid {
     RefusedMap(usize),
 }
 
-/// Runs the launches as one grid. They have the same threads and blocks.
+/// Runs the launches as one grid. They have the same threads and blocks, and are only one unless their maps are in
+/// global memory.
 pub fn run(driver: &mut Cuda, key: u128, function: &str, launches: &[Launch]) -> Result<Grid> {
     let mut end = launches.len() * RECORD_BYTES;
     let mut place = |size: u64| {
@@ -60,9 +61,16 @@ pub fn run(driver: &mut Cuda, key: u128, function: &str, launches: &[Launch]) ->
         "a grid has blocks of two shapes"
     );
     let shared_bytes = launches.iter().map(|launch| launch.shape.shared_bytes).max().unwrap_or(0);
-    if let Some(trap) =
-        driver.launch(key, function, Shape { shared_bytes, ..first }, launches.len() as u32, &mut arena)?
-    {
+    let shareable = launches.iter().all(|launch| launch.map_space() == MapSpace::Global);
+    ensure!(shareable || launches.len() == 1, "a grid has the tensor maps of only one case outside global memory");
+    let mut parameters = Vec::new();
+    match (launches[0].map_space(), launches[0].encoded_maps(&arena)) {
+        (MapSpace::Global, _) => {}
+        (MapSpace::Param, maps) => parameters.extend(maps.as_chunks().0),
+        (MapSpace::Constant, maps) => driver.write_constant_maps(key, maps)?,
+    }
+    let (shape, clusters) = (Shape { shared_bytes, ..first }, launches.len() as u32);
+    if let Some(trap) = driver.launch(key, function, shape, clusters, &parameters, &mut arena)? {
         return Ok(Grid::Trapped(trap));
     }
     let image = |(launch, starts): (&Launch, &Vec<usize>)| {

@@ -1,7 +1,10 @@
 //! The calling convention of every kernel, on the emulator and on a GPU.
 //!
-//! A kernel has one parameter: the address of an array of records. Cluster `i` reads record `i`, so one launch
+//! A kernel's first parameter is the address of an array of records. Cluster `i` reads record `i`, so one launch
 //! runs many cases. A record holds [`SLOTS`] 64-bit operands and then up to four tensor maps.
+//!
+//! A kernel may take its maps from another [`MapSpace`]. The executor then copies them there from the record. A grid
+//! has only one set of parameters and one constant memory, so such a case has a launch to itself.
 
 use crate::{Fill, MAP_BYTES, TensorMap, Trap, named};
 use serde::{Deserialize, Serialize};
@@ -23,6 +26,24 @@ const MAX_IMAGE_BYTES: u64 = 16 << 20;
 /// Where the `index`th tensor map lies in a record.
 pub const fn map_offset(index: usize) -> usize {
     8 * SLOTS + index * MAP_BYTES
+}
+
+/// The variable in constant memory that holds the maps of [`MapSpace::Constant`], back to back.
+pub const CONSTANT_MAPS: &str = "maps";
+pub const CONSTANT_MAPS_BYTES: usize = MAPS * MAP_BYTES;
+
+/// The alignment of a map that is a kernel parameter, as Triton declares it.
+pub const MAP_PARAMETER_ALIGNMENT: usize = 64;
+
+/// The state space in which a kernel finds its tensor maps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MapSpace {
+    /// In the record.
+    Global,
+    /// Each map is a further kernel parameter, passed by value.
+    Param,
+    /// In the variable [`CONSTANT_MAPS`], which a module lacks if no kernel in it uses a map.
+    Constant,
 }
 
 named! {
@@ -60,8 +81,16 @@ impl Buffer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Slot {
     Value(u64),
-    Buffer { index: usize, offset: i64 },
-    Record { offset: i64 },
+    Buffer {
+        index: usize,
+        offset: i64,
+    },
+    Record {
+        offset: i64,
+    },
+    /// No operand: it says that the maps are not in global memory. Recordings store a launch's fields by position, so
+    /// this cannot be a field of [`Launch`].
+    MapsIn(MapSpace),
 }
 
 impl Slot {
@@ -70,6 +99,7 @@ impl Slot {
             Slot::Value(value) => Slot::Value(value.wrapping_add_signed(bytes)),
             Slot::Buffer { index, offset } => Slot::Buffer { index, offset: offset.wrapping_add(bytes) },
             Slot::Record { offset } => Slot::Record { offset: offset.wrapping_add(bytes) },
+            Slot::MapsIn(_) => self,
         }
     }
 
@@ -78,6 +108,7 @@ impl Slot {
             Slot::Value(value) => value,
             Slot::Buffer { index, offset } => buffer(index).wrapping_add_signed(offset),
             Slot::Record { offset } => record.wrapping_add_signed(offset),
+            Slot::MapsIn(_) => 0,
         }
     }
 }
@@ -110,6 +141,18 @@ pub struct Island {
 }
 
 impl Launch {
+    pub fn map_space(&self) -> MapSpace {
+        match self.slots.last() {
+            Some(&Slot::MapsIn(space)) => space,
+            _ => MapSpace::Global,
+        }
+    }
+
+    /// The encoded maps, back to back, in a record that [`Launch::write_record`] wrote.
+    pub fn encoded_maps<'a>(&self, record: &'a [u8]) -> &'a [u8] {
+        &record[map_offset(0)..map_offset(self.maps.len())]
+    }
+
     pub fn islands(&self) -> impl Iterator<Item = Island> {
         let all =
             self.buffers.iter().enumerate().flat_map(|(i, buffer)| buffer.islands.iter().map(move |range| (i, range)));

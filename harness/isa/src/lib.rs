@@ -29,7 +29,7 @@ pub use launch::{Launch, Outcome};
 pub use map_bytes::{MAP_BYTES, MapField};
 pub use named::{Named, UnknownName};
 pub use reduce::Reduction;
-pub use source::{KERNEL, Probe, Source, Support};
+pub use source::{DEVICE_FUNCTION, KERNEL, Probe, Source, Support, grid_constant_metadata};
 pub use stage::{Layer, Stage};
 pub use swizzle::Swizzle;
 pub use target::{PtxVersion, Target};

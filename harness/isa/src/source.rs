@@ -6,7 +6,16 @@ use serde::{Deserialize, Serialize};
 /// The name of a generated kernel's function. A batch renames it, and names it back in every output.
 pub const KERNEL: &str = "kernel";
 
-/// A function in MLIR or LLVM IR.
+/// How the name of a device function that a generated kernel calls starts. A number follows.
+pub const DEVICE_FUNCTION: &str = "kernel_op";
+
+/// The metadata that marks these parameters of a kernel, such as `i32 2, i32 3`, as `grid_constant` up to LLVM 21.
+/// It ends a [`Source::body`], and a batch renumbers its one node.
+pub fn grid_constant_metadata(parameters: &str) -> String {
+    format!("!nvvm.annotations = !{{!0}}\n!0 = !{{ptr @{KERNEL}, !\"grid_constant\", !{{{parameters}}}}}\n")
+}
+
+/// A kernel in MLIR or LLVM IR, after any device functions that it calls.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub layer: Layer,

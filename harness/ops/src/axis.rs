@@ -1,6 +1,6 @@
 //! A dimension and its values.
 
-use crate::dimension::Predicate;
+use crate::dimension::{Function, MapOperand, Predicate};
 use nvconform_isa::Named;
 
 /// The first value is the simplest: shrinking moves towards it, and an id that omits the axis means it.
@@ -10,11 +10,17 @@ pub struct Axis {
     pub values: Vec<String>,
     /// How many of its first values make forms of the op, whose combinations are all tested. The rest go in pairs.
     pub forms: u8,
+    /// How many of its first values the first release had. The rest are additions, which must not change what a stored
+    /// id or fuzzer input means: they are planned in a pass of their own, and drawn from bytes of their own.
+    pub original: u8,
+    /// Whether the whole axis is an addition. An id names it only at another value than its first.
+    pub is_added: bool,
 }
 
 impl Axis {
     pub fn new<T: ToString>(name: &'static str, values: impl IntoIterator<Item = T>) -> Axis {
-        Axis { name, values: values.into_iter().map(|value| value.to_string()).collect(), forms: u8::MAX }
+        let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
+        Axis { name, original: values.len() as u8, values, forms: u8::MAX, is_added: false }
     }
 
     pub fn of<T: Named>(name: &'static str) -> Axis {
@@ -32,6 +38,27 @@ impl Axis {
     /// With and without a predicate are forms; a constant one is a way for an operand to arrive.
     pub fn predicate() -> Axis {
         Axis { forms: 2, ..Axis::of::<Predicate>("predicate") }
+    }
+
+    /// An axis that the first release lacked. Its first value must be what kernels did until then.
+    fn added(self) -> Axis {
+        Axis { original: 1, is_added: true, ..self.pairwise() }
+    }
+
+    /// With one more value, which the first release lacked.
+    pub fn with_addition(mut self, value: &str) -> Axis {
+        self.values.push(value.into());
+        self
+    }
+
+    /// For an op that takes a tensor map in these ways.
+    pub fn map(ways: &[MapOperand]) -> Axis {
+        Axis::new("map", ways).added()
+    }
+
+    /// For an op without results, which can be moved into a device function.
+    pub fn function() -> Axis {
+        Axis::of::<Function>("function").added()
     }
 
     pub fn position(&self, value: &str) -> Option<u8> {

@@ -1,10 +1,10 @@
-//! The dimensions that every family has.
+//! The dimensions that families share.
 
 use crate::{
     axis::{Axis, Choices},
     lang::Space,
 };
-use nvconform_isa::{Layer, Named, PtxVersion, Target, named};
+use nvconform_isa::{Layer, Named, PtxVersion, Target, launch::MapSpace, named};
 
 named! {
     /// One way from the op under test to PTX.
@@ -84,7 +84,51 @@ named! {
     }
 }
 
+named! {
+    /// Where a tensor map lies, and how the op is told.
+    pub enum MapOperand {
+        Global = "global",
+        /// A `grid_constant` kernel parameter.
+        Param = "param",
+        /// A variable in constant memory.
+        Constant = "constant",
+        /// As `Param`, but the op names the state space and takes an address in it.
+        ParamSpace = "param-space",
+        ConstantSpace = "constant-space",
+    }
+}
+
+impl MapOperand {
+    /// The ways in which the op gets a generic address.
+    pub const GENERIC: &[MapOperand] = MapOperand::ALL.split_at(3).0;
+
+    /// A family without the axis has its maps in global memory.
+    pub fn read(choices: Choices) -> MapOperand {
+        choices.get("map").unwrap_or(MapOperand::Global)
+    }
+
+    pub fn space(self) -> MapSpace {
+        match self {
+            MapOperand::Global => MapSpace::Global,
+            MapOperand::Param | MapOperand::ParamSpace => MapSpace::Param,
+            MapOperand::Constant | MapOperand::ConstantSpace => MapSpace::Constant,
+        }
+    }
+}
+
+named! {
+    /// The function that holds the op under test.
+    pub enum Function {
+        Kernel = "kernel",
+        /// One that the kernel calls with the op's operands, and that is not inlined.
+        Device = "device",
+    }
+}
+
 pub const AUTO: &str = "auto";
+
+/// The value of `ptx` that names no version to the compiler, which then takes the first that has the target.
+pub const DEFAULT_VERSION: &str = "default";
 
 pub fn common_axes() -> impl Iterator<Item = Axis> {
     let auto = || std::iter::once(AUTO.to_string());
@@ -96,9 +140,15 @@ pub fn common_axes() -> impl Iterator<Item = Axis> {
         Axis::of::<Pointers>("pointers"),
         Axis::of::<Around>("around"),
         Axis::new("target", auto().chain(Target::all().map(|target| target.to_string()))),
-        Axis::new("ptx", auto().chain(PtxVersion::all().map(|version| version.to_string()))),
+        Axis::new("ptx", auto().chain(PtxVersion::all().map(|version| version.to_string())))
+            .with_addition(DEFAULT_VERSION),
     ];
     axes.into_iter().map(Axis::pairwise)
+}
+
+/// Whether every family has the dimension with the same values.
+pub fn is_common(name: &str) -> bool {
+    common_axes().any(|axis| axis.name == name)
 }
 
 /// A flaw that needs no code in a family: one operand has another type.
@@ -115,7 +165,8 @@ impl Retyping {
         let moved = pointers.iter().flat_map(|&(operand, right)| {
             Space::ALL
                 .iter()
-                .filter(|space| !right.contains(space))
+                // The parameter space is no flaw: a new one would change which flaw a fuzzer's input selects.
+                .filter(|&space| !right.contains(space) && *space != Space::Param)
                 .map(move |&space| Retyping { operand, space: Some(space) })
         });
         moved.chain(integers.iter().map(|&operand| Retyping { operand, space: None })).collect()
@@ -140,6 +191,7 @@ pub struct Style {
     pub operands: Operands,
     pub pointers: Pointers,
     pub around: Around,
+    pub maps: MapSpace,
     pub retyping: Option<Retyping>,
     /// Whether to leave the op under test out.
     pub control: bool,
@@ -148,6 +200,7 @@ pub struct Style {
 impl Style {
     pub fn new(choices: Choices, retyping: Option<Retyping>) -> Option<Style> {
         let (operands, pointers, around) = (choices.get("operands")?, choices.get("pointers")?, choices.get("around")?);
-        Some(Style { operands, pointers, around, retyping, control: false })
+        let maps = MapOperand::read(choices).space();
+        Some(Style { operands, pointers, around, maps, retyping, control: false })
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     Around, Broken, Class, Family, Generator, Operands, Program, Route,
     axis::{Axis, Choices},
     builder::Builder,
-    dimension::{Pointers, Predicate, Retyping, Style, common_axes},
+    dimension::{DEFAULT_VERSION, Function, MapOperand, Pointers, Predicate, Retyping, Style, is_common},
     families,
     family::Form,
     rules::Rules,
@@ -15,7 +15,7 @@ use std::fmt;
 pub(crate) const MAX_AXES: usize = 20;
 pub(crate) type Values = [u8; MAX_AXES];
 
-/// It displays as its id, which names every dimension.
+/// It displays as its id, which names every dimension but the added ones that are at their first value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kernel {
     family: usize,
@@ -32,16 +32,22 @@ impl Kernel {
         let usual = rules.usual_target()?;
         let target = choices.number("target").unwrap_or(usual);
         let lowest = rules.lowest_version(target);
-        let version = choices.number("ptx").unwrap_or(lowest);
+        let unnamed = choices.text("ptx") == Some(DEFAULT_VERSION);
+        let version = if unnamed { target.first_version() } else { choices.number("ptx").unwrap_or(lowest) };
 
         let route: Route = choices.get("route")?;
         let unmet = |needs: &[Feature]| Feature::unmet(needs, target, version).is_some();
-        let runs = classify(&rules, choices, target, version) == Class::Valid && !unmet(&rules.scaffolding);
+        let (map, in_kernel) = (MapOperand::read(choices), choices.get("function") != Some(Function::Device));
+        let mut scaffolding = rules.scaffolding.clone();
+        scaffolding.retain(|&need| need != Feature::TensorMapFence || map == MapOperand::Global);
+        let runs = classify(&rules, choices, target, version) == Class::Valid && !unmet(&scaffolding);
         // Only one thing is wrong at a time, and the op must be alone for the blame to be its own.
         let one_flaw = rules.broken.as_ref().is_none_or(|broken| {
             broken.layer == route.spelling()
                 && !unmet(&rules.needs)
                 && choices.get("operands") == Some(Operands::Loaded)
+                && map == MapOperand::Global
+                && in_kernel
         });
         // An op that never runs may be deleted, and a constant predicate can fail for reasons of its own.
         let constant = matches!(choices.get("predicate"), Some(Predicate::False | Predicate::True));
@@ -51,7 +57,7 @@ impl Kernel {
         }
         // One kernel has one spelling.
         values[family.axis("target")] *= u8::from(target != usual);
-        values[family.axis("ptx")] *= u8::from(version != lowest);
+        values[family.axis("ptx")] *= u8::from(unnamed || version != lowest);
         Some(Kernel { family: family.index, values, target, version })
     }
 
@@ -111,6 +117,21 @@ impl Kernel {
         self.choices().flag("short")
     }
 
+    /// Whether the compiler is told the PTX version. If not, [`Kernel::version`] is the first that has the target.
+    pub fn names_version(&self) -> bool {
+        self.choices().text("ptx") != Some(DEFAULT_VERSION)
+    }
+
+    /// Whether the compilers get its program [outlined](Program::outlined).
+    pub fn calls_device_function(&self) -> bool {
+        self.choices().get("function") == Some(Function::Device)
+    }
+
+    /// Whether it has a value that the first release lacked.
+    pub fn has_addition(&self) -> bool {
+        self.family().axes.iter().zip(self.values).any(|(axis, value)| value >= axis.original)
+    }
+
     /// Whether it has the code to run on data.
     pub fn runs(&self) -> bool {
         self.around() != Around::Bare
@@ -145,7 +166,9 @@ impl Kernel {
     /// What kernels with the same reference have in common: this one without its way through the compilers.
     pub fn reference_key(&self) -> Kernel {
         let mut values = self.values;
-        ["route", "opt", "short"].into_iter().for_each(|axis| values[self.family().axis(axis)] = 0);
+        for (value, axis) in values.iter_mut().zip(&self.family().axes) {
+            *value *= u8::from(!["route", "opt", "short", "function"].contains(&axis.name));
+        }
         Kernel { values, ..*self }
     }
 
@@ -153,7 +176,7 @@ impl Kernel {
         let kept = self.family().axes.iter().zip(self.values).filter(|&(axis, value)| keep(axis, value));
         kept.map(|(axis, value)| match axis.name {
             "target" => (axis.name, self.target.to_string()),
-            "ptx" => (axis.name, self.version.to_string()),
+            "ptx" if self.names_version() => (axis.name, self.version.to_string()),
             _ => (axis.name, axis.values[usize::from(value)].clone()),
         })
         .collect()
@@ -188,7 +211,7 @@ impl Kernel {
 
     /// The kernels of other families that test this one's steps alone, in the same way.
     pub fn parts(&self) -> Vec<Kernel> {
-        let common = join(&self.described(|axis, _| common_axes().any(|common| common.name == axis.name)));
+        let common = join(&self.described(|axis, value| is_common(axis.name) || (axis.is_added && value != 0)));
         self.form().parts().into_iter().filter_map(|part| format!("{part},{common}").parse().ok()).collect()
     }
 
@@ -199,7 +222,7 @@ impl Kernel {
 
     /// What makes this kernel's data, for a program with that interface.
     pub fn generator(&self, interface: crate::Interface) -> Generator {
-        Generator::new(self.form(), interface, self.target)
+        Generator::new(self.form(), interface, self.style().maps, self.target)
     }
 
     /// Another way to the same result, in older instructions, with the lowest target and version that run it.
@@ -212,7 +235,7 @@ impl Kernel {
         let target = rules.usual_target()?;
         let version = rules.lowest_version(target);
         let interface = crate::Interface { pins: original.pins.clone(), ..program.interface.clone() };
-        Some((program, Generator::new(form, interface, target), target, version))
+        Some((program, Generator::new(form, interface, style.maps, target), target, version))
     }
 }
 
@@ -241,7 +264,7 @@ fn join(dimensions: &[(&str, String)]) -> String {
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.family().name(), join(&self.dimensions()))
+        write!(f, "{}:{}", self.family().name(), join(&self.described(|axis, value| !axis.is_added || value != 0)))
     }
 }
 

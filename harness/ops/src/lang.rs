@@ -1,7 +1,7 @@
 //! The kernel language: typed values, structured control flow, and ops with several spellings.
 
 use crate::{Interface, op::Op};
-use nvconform_isa::named;
+use nvconform_isa::{Named, named};
 use std::fmt;
 
 named! {
@@ -13,13 +13,19 @@ named! {
         Local = "local",
         Tensor = "tensor",
         Cluster = "cluster",
+        Param = "param",
     }
 }
 
 impl Space {
     /// LLVM's address-space number.
     pub fn number(self) -> u32 {
-        [0, 1, 3, 4, 5, 6, 7][self as usize]
+        [0, 1, 3, 4, 5, 6, 7, 101][self as usize]
+    }
+
+    /// As a qualifier in PTX, without the dot.
+    pub fn qualifier(self) -> &'static str {
+        if self == Space::Constant { "const" } else { self.name() }
     }
 }
 
@@ -99,10 +105,12 @@ named! {
 #[derive(Clone, Debug)]
 pub enum Expr {
     Constant(i64),
-    /// The kernel's parameter.
+    /// The kernel's first parameter.
     Records,
     /// The block's dynamic shared memory.
     Arena,
+    /// The tensor maps in constant memory.
+    ConstantMaps,
     /// A special register, such as `tid.x`.
     Special(&'static str),
     /// From a pointer plus a constant number of bytes.
@@ -133,12 +141,24 @@ pub enum Statement {
         body: Vec<Statement>,
     },
     Op(Box<Op>),
+    /// Of the program's device function with this index.
+    Call(usize),
+}
+
+/// A function that the kernel calls. Each parameter has the number of the kernel's value that is passed for it.
+#[derive(Clone, Debug)]
+pub struct DeviceFunction {
+    pub parameters: Vec<Value>,
+    pub body: Vec<Statement>,
 }
 
 /// One kernel's code.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) body: Vec<Statement>,
+    /// The generic addresses of the tensor maps that the kernel takes by value.
+    pub(crate) map_parameters: Vec<Value>,
+    pub(crate) functions: Vec<DeviceFunction>,
     /// By value number.
     pub(crate) types: Vec<Type>,
     pub interface: Interface,
@@ -162,17 +182,19 @@ impl Program {
         self
     }
 
+    /// In the order in which they are printed.
     pub(crate) fn ops(&self) -> Vec<&Op> {
         fn collect<'a>(body: &'a [Statement], ops: &mut Vec<&'a Op>) {
             for statement in body {
                 match statement {
                     Statement::Op(op) => ops.push(op),
                     Statement::If(_, body) | Statement::Loop { body, .. } => collect(body, ops),
-                    Statement::Let(..) | Statement::Store { .. } => {}
+                    Statement::Let(..) | Statement::Store { .. } | Statement::Call(_) => {}
                 }
             }
         }
         let mut ops = Vec::new();
+        self.functions.iter().for_each(|function| collect(&function.body, &mut ops));
         collect(&self.body, &mut ops);
         ops
     }
@@ -187,6 +209,7 @@ pub fn prune(body: &mut Vec<Statement>, used: &mut [bool]) {
             Statement::Let(_, Expr::Load(a, _) | Expr::Cast(a)) => vec![*a],
             Statement::Let(_, Expr::Binary(_, a, b) | Expr::Compare(_, a, b) | Expr::Offset(a, b)) => vec![*a, *b],
             Statement::Let(..) => vec![],
+            Statement::Call(_) => unreachable!("ops move into device functions only after pruning"),
             Statement::Store { value, pointer, .. } => vec![*value, *pointer],
             Statement::If(condition, body) => {
                 prune(body, used);

@@ -1,7 +1,6 @@
 //! Which kernels a run tests.
 
 use crate::{Around, Class, Kernel, Query, Route, kernel::Values};
-use arbitrary::Unstructured;
 use nvconform_isa::PtxVersion;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -10,18 +9,22 @@ impl Query {
     /// Every form on every route, every flaw, the target matrix, and all pairs of the other dimensions.
     pub fn plan(&self, seed: u64) -> Vec<Kernel> {
         let mut rng = fastrand::Rng::with_seed(seed ^ self.family.index as u64);
-        let forms = self.forms();
-        let mut kernels = BTreeSet::new();
-        self.each_form(&forms, &mut rng, &mut kernels);
-        self.each_extra(&mut kernels);
-        self.each_flaw(&forms, &mut kernels);
+        // The kernels without an addition are planned as if there were none, since the inputs of the fuzz target
+        // `execute` select among them by position.
+        let original = self.without_additions();
+        let (forms, mut kernels) = (original.forms(), BTreeSet::new());
+        original.each_form(&forms, &mut rng, &mut kernels);
+        original.each_extra(&mut kernels);
+        original.each_flaw(&forms, &mut kernels);
+        original.each_pair(&forms, &mut rng, &mut kernels);
         self.each_target(&forms, &mut kernels);
+        self.each_addition(&forms, &mut kernels);
         self.each_pair(&forms, &mut rng, &mut kernels);
         kernels.into_iter().filter(|kernel| self.matches(kernel)).collect()
     }
 
     /// The values to test. `route=call` is there for blame, and is run only when asked for.
-    fn planned(&self, axis: usize) -> Vec<u8> {
+    pub(crate) fn planned(&self, axis: usize) -> Vec<u8> {
         let mut values = self.allowed(axis);
         if axis == self.family.axis("route") && self.asked[axis].is_empty() {
             values.retain(|&route| route != Route::Call as u8);
@@ -77,17 +80,40 @@ impl Query {
 
     /// Each flaw with each value of each form dimension, on the simplest form that has both.
     fn each_flaw(&self, forms: &[Values], kernels: &mut BTreeSet<Kernel>) {
-        let (flaw, route, target) = (self.family.axis("flaw"), self.family.axis("route"), self.family.axis("target"));
-        let mut covered = FxHashSet::default();
-        for flawed in forms.iter().flat_map(|&form| self.vary(form, flaw)).filter(|values| values[flaw] != 0) {
+        let (flaw, target) = (self.family.axis("flaw"), self.family.axis("target"));
+        for value in self.planned(flaw).into_iter().filter(|&value| value != 0) {
             // A wrong type is wrong whatever the form, so one form is enough for it.
-            let own = usize::from(flawed[flaw]) <= (self.family.definition.flaws)().len();
-            let pairs =
-                || (0..if own { flaw } else { 0 }).chain([target]).map(|axis| (flawed[flaw], axis, flawed[axis]));
+            let own = usize::from(value) <= (self.family.definition.flaws)().len();
+            let others: Vec<_> = (0..if own { flaw } else { 0 }).chain([target]).collect();
+            self.with_each_value((flaw, value), &others, forms, kernels);
+        }
+    }
+
+    /// Each value of an added axis with each value of each form dimension. A lowering often takes another path for
+    /// one option of an op, so all routes are tried.
+    fn each_addition(&self, forms: &[Values], kernels: &mut BTreeSet<Kernel>) {
+        let others: Vec<_> = (0..self.family.axis("flaw")).chain([self.family.axis("target")]).collect();
+        for axis in (0..self.family.axes.len()).filter(|&axis| self.family.axes[axis].is_added) {
+            self.added(axis).into_iter().for_each(|value| self.with_each_value((axis, value), &others, forms, kernels));
+        }
+    }
+
+    /// One value of an axis with each value of the `others`, on every route of the simplest form that has both.
+    fn with_each_value(
+        &self,
+        (axis, value): (usize, u8),
+        others: &[usize],
+        forms: &[Values],
+        kernels: &mut BTreeSet<Kernel>,
+    ) {
+        let (route, mut covered) = (self.family.axis("route"), FxHashSet::default());
+        for mut form in forms.iter().copied() {
+            form[axis] = value;
+            let pairs = || others.iter().map(|&other| (other, form[other]));
             if pairs().all(|pair| covered.contains(&pair)) {
                 continue;
             }
-            let found: Vec<_> = self.vary(flawed, route).filter_map(|values| self.kernel(values)).collect();
+            let found: Vec<_> = self.vary(form, route).filter_map(|values| self.kernel(values)).collect();
             if !found.is_empty() {
                 covered.extend(pairs());
             }
@@ -95,9 +121,11 @@ impl Query {
         }
     }
 
-    /// One form for each set of needs, bare, on every target and on both sides of each version threshold.
+    /// One form for each set of needs, bare, on every target and on both sides of each version threshold. Where
+    /// the chip has the form, it is also tried with no version, and then runs if it can.
     fn each_target(&self, forms: &[Values], kernels: &mut BTreeSet<Kernel>) {
         let [route, around, target, ptx] = ["route", "around", "target", "ptx"].map(|name| self.family.axis(name));
+        let routes: Vec<_> = self.planned(route).into_iter().filter(|&route| route != Route::Legacy as u8).collect();
         let mut seen = FxHashSet::default();
         for form in forms.iter().filter_map(|&form| self.kernel(form)) {
             let rules = form.rules();
@@ -119,14 +147,23 @@ impl Query {
                     values[ptx] = version;
                     kernels.extend(self.kernel(values));
                 }
+                // The back end chooses the version whatever the route, so the targets take the routes in turn.
+                let has_turn = values[route] == routes[usize::from(values[target]) % routes.len()];
+                for version in self.added(ptx).into_iter().filter(|_| has_chip(&usual) && has_turn) {
+                    (values[around], values[ptx]) = (self.base()[around], version);
+                    kernels.extend(self.kernel(values));
+                }
             }
         }
     }
 
     /// Adds kernels greedily until every two values that go together have met. Flaws and versions have had theirs.
+    /// A query with additions takes only the pairs that have one.
     fn each_pair(&self, forms: &[Values], rng: &mut fastrand::Rng, kernels: &mut BTreeSet<Kernel>) {
         let [flaw, target, ptx] = ["flaw", "target", "ptx"].map(|name| self.family.axis(name));
-        let axes: Vec<_> = (0..self.family.axes.len()).filter(|&axis| axis != flaw && axis != ptx).collect();
+        let is_fixed = |axis: usize| self.family.axes[axis].is_added && self.allowed(axis) == [0];
+        let axes: Vec<_> =
+            (0..self.family.axes.len()).filter(|&axis| axis != flaw && axis != ptx && !is_fixed(axis)).collect();
         let pair = |a: usize, x: u8, b: usize, y: u8| if a < b { (a, x, b, y) } else { (b, y, a, x) };
         let mut missing = BTreeSet::new();
         for (i, &a) in axes.iter().enumerate() {
@@ -136,6 +173,7 @@ impl Query {
                 );
             }
         }
+        missing.retain(|&(a, x, b, y)| !self.additions || self.added(a).contains(&x) || self.added(b).contains(&y));
         let well_formed = |kernel: &Kernel| self.base()[flaw] != 0 || !matches!(kernel.class(), Class::IllFormed(_));
         while let Some((a, x, b, y)) = missing.pop_last() {
             let mut values = self.base();
@@ -199,35 +237,11 @@ impl Query {
         asked.is_empty()
             && matches!(
                 pair,
-                ("short", "yes") | ("route", "legacy") | ("around", "bare") | ("predicate", "true" | "false")
+                ("short", "yes")
+                    | ("route", "legacy")
+                    | ("around", "bare")
+                    | ("predicate", "true" | "false")
+                    | ("map", "param-space" | "constant-space")
             )
-    }
-
-    /// A kernel from bytes. Each dimension has its own byte, so a small change of bytes is a small change of kernel.
-    pub fn arbitrary(&self, bytes: &mut Unstructured) -> Option<Kernel> {
-        let raw: Values = bytes.arbitrary().unwrap_or_default();
-        let mut values = self.base();
-        for (i, axis) in self.family.axes.iter().enumerate() {
-            // Most kernels should run, and in large batches.
-            let usual = match axis.name {
-                "flaw" => 240,
-                "target" => 208,
-                "ptx" => 232,
-                "operands" | "pointers" | "short" | "around" | "predicate" => 96,
-                _ => 0,
-            };
-            let planned = self.planned(i);
-            if raw[i] >= usual || !self.asked[i].is_empty() {
-                // The spare bytes at the end widen the few values that are left above the threshold.
-                let spare = if usual > 200 { raw[raw.len() - 1] } else { 0 };
-                values[i] = planned[(usize::from(raw[i]) + usize::from(spare)) % planned.len()];
-            }
-        }
-        let free = self.repairable();
-        self.repair(values, &free, 1).or_else(|| {
-            let base = self.base();
-            ["flaw", "ptx"].map(|name| self.family.axis(name)).into_iter().for_each(|axis| values[axis] = base[axis]);
-            self.repair(values, &free, 3)
-        })
     }
 }

@@ -13,6 +13,8 @@ pub struct QueryError(String);
 pub struct Query {
     pub(crate) family: &'static Family,
     pub(crate) asked: Vec<Vec<u8>>,
+    /// Whether an axis of which nothing was asked has the values that were added since the first release.
+    pub(crate) additions: bool,
 }
 
 impl Query {
@@ -21,7 +23,12 @@ impl Query {
     }
 
     pub(crate) fn whole(family: &'static Family) -> Query {
-        Query { family, asked: vec![Vec::new(); family.axes.len()] }
+        Query { family, asked: vec![Vec::new(); family.axes.len()], additions: true }
+    }
+
+    /// The query as the first release read it, but for the additions that it asks for.
+    pub(crate) fn without_additions(&self) -> Query {
+        Query { additions: false, ..self.clone() }
     }
 
     pub fn family(&self) -> &'static Family {
@@ -64,6 +71,10 @@ impl Query {
             };
             query.asked[index].push(axis.position(value).ok_or_else(unknown)?);
         }
+        // An id leaves out the added axes that are at their first value, and must still select only its own kernel.
+        if query.asked.iter().zip(&family.axes).all(|(asked, axis)| axis.is_added || !asked.is_empty()) {
+            query.asked.iter_mut().filter(|asked| asked.is_empty()).for_each(|asked| asked.push(0));
+        }
         Ok(query)
     }
 
@@ -84,7 +95,7 @@ impl Query {
             && (self.asked.iter().zip(&self.family.axes).enumerate()).all(|(i, (asked, axis))| {
                 let resolved = || match axis.name {
                     "target" => axis.position(&kernel.target().to_string()),
-                    "ptx" => axis.position(&kernel.version().to_string()),
+                    "ptx" if kernel.names_version() => axis.position(&kernel.version().to_string()),
                     _ => None,
                 };
                 asked.is_empty()

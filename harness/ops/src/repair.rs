@@ -8,9 +8,16 @@ use crate::{
 impl Query {
     pub(crate) fn allowed(&self, axis: usize) -> Vec<u8> {
         match &self.asked[axis][..] {
-            [] => (0..self.family.axes[axis].values.len() as u8).collect(),
+            [] if self.additions => (0..self.family.axes[axis].values.len() as u8).collect(),
+            [] => (0..self.family.axes[axis].original).collect(),
             asked => asked.to_vec(),
         }
+    }
+
+    /// The values of an axis that this query allows, and [`Query::without_additions`] does not.
+    pub(crate) fn added(&self, axis: usize) -> Vec<u8> {
+        let is_added = |&value: &u8| self.asked[axis].is_empty() && value >= self.family.axes[axis].original;
+        self.allowed(axis).into_iter().filter(is_added).collect()
     }
 
     /// The simplest values that the query allows, in a kernel that runs.

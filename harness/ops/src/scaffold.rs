@@ -97,7 +97,11 @@ impl Builder {
         self.scaffold(Op::new("fence.proxy.async;").mlir(mlir).call(Call::new("fence.proxy.async", [])));
     }
 
+    /// Only a map in global memory needs this. No kernel can write a parameter or constant memory.
     pub fn acquire_map(&mut self, map: Value) {
+        if !self.has_global_maps() {
+            return;
+        }
         let size = self.constant(I32, 128);
         let op = Op::new(format!("fence.proxy.tensormap::generic.acquire.sys [{map}], 128;"))
             .mlir(MlirOp::new("nvvm.fence.proxy.acquire", [map, size]).with("scope = #nvvm.mem_scope<sys>"))

@@ -8,7 +8,7 @@ use crate::{
 };
 use nvconform_isa::{
     Element, Fill, Launch, Named, Pattern, Target, TensorMap,
-    launch::{Buffer, GUARD, Role, SLOTS, Shape, Slot, map_offset},
+    launch::{Buffer, GUARD, MapSpace, Role, SLOTS, Shape, Slot, map_offset},
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,7 @@ impl Interface {
 pub struct Generator {
     form: Box<dyn Form>,
     interface: Interface,
+    maps: MapSpace,
     target: Target,
     traps: bool,
 }
@@ -68,8 +69,8 @@ impl Generator {
     /// Enough for every choice of any family.
     pub const ENTROPY_BYTES: usize = 160;
 
-    pub(crate) fn new(form: Box<dyn Form>, interface: Interface, target: Target) -> Generator {
-        Generator { form, interface, target, traps: false }
+    pub(crate) fn new(form: Box<dyn Form>, interface: Interface, maps: MapSpace, target: Target) -> Generator {
+        Generator { form, interface, maps, target, traps: false }
     }
 
     /// Makes data that breaks one run-time rule, where the family has any.
@@ -119,6 +120,7 @@ impl Generator {
         };
         self.form.data(&mut setup);
         setup.surroundings();
+        setup.launch.slots.extend((self.maps != MapSpace::Global).then_some(Slot::MapsIn(self.maps)));
         Made { launch: setup.launch, knobs: setup.draw.knobs.unwrap_or_default(), error: setup.draw.error }
     }
 }

@@ -3,7 +3,7 @@
 use nvconform_campaign::results::HardwareEvidence;
 use nvconform_isa::{
     Element, Geometry, Outcome,
-    launch::{RECORD_BYTES, Slot, map_offset},
+    launch::{CONSTANT_MAPS, MapSpace, RECORD_BYTES, Slot, map_offset},
 };
 use std::fmt::{Display, Write};
 
@@ -23,6 +23,7 @@ fn address(slot: Slot) -> String {
         Slot::Value(value) => format!("{value:#x}ull"),
         Slot::Buffer { index, offset } => format!("buffer[{index}] + ({offset})"),
         Slot::Record { offset } => format!("record + ({offset})"),
+        Slot::MapsIn(_) => "0".into(),
     }
 }
 
@@ -73,6 +74,7 @@ pub fn program(HardwareEvidence { launch, expected, .. }: &HardwareEvidence, ptx
         list(launch.slots.iter().map(|&slot| address(slot)))
     );
     text += "  CHECK(cuMemcpyHtoD(record, slots.data(), 8 * slots.size()));\n";
+    _ = writeln!(text, "  CUtensorMap map[{}];", launch.maps.len().max(1));
     for (i, &(map, base)) in launch.maps.iter().enumerate() {
         let (encoder, arrays, geometry, mode) = match map.geometry {
             Geometry::Tiled { box_dim } => {
@@ -99,10 +101,10 @@ pub fn program(HardwareEvidence { launch, expected, .. }: &HardwareEvidence, ptx
         };
         _ = writeln!(
             text,
-            "  {{\n    CUtensorMap map; cuuint64_t dim[] = {}, stride[] = {}; cuuint32_t step[] = {}; {arrays}\n    \
-             CHECK(cuTensorMapEncode{encoder}(&map, CUtensorMapDataType({ty}), {}, (void *)({}), dim, stride, {geometry}, step,\n      \
+            "  {{\n    cuuint64_t dim[] = {}, stride[] = {}; cuuint32_t step[] = {}; {arrays}\n    \
+             CHECK(cuTensorMapEncode{encoder}(&map[{i}], CUtensorMapDataType({ty}), {}, (void *)({}), dim, stride, {geometry}, step,\n      \
              CUtensorMapInterleave({}), {mode}CUtensorMapSwizzle({}), CU_TENSOR_MAP_L2_PROMOTION_NONE, CUtensorMapFloatOOBfill({})));\n    \
-             CHECK(cuMemcpyHtoD(record + {}, &map, sizeof map));\n  }}",
+             CHECK(cuMemcpyHtoD(record + {}, &map[{i}], sizeof map[{i}]));\n  }}",
             list(map.dim),
             list(map.stride),
             list(map.element_stride),
@@ -114,17 +116,30 @@ pub fn program(HardwareEvidence { launch, expected, .. }: &HardwareEvidence, ptx
             map_offset(i),
         );
     }
+    let mut parameters = vec!["&record".to_string()];
+    match launch.map_space() {
+        MapSpace::Global => {}
+        MapSpace::Param => parameters.extend((0..launch.maps.len()).map(|i| format!("&map[{i}]"))),
+        MapSpace::Constant => {
+            _ = writeln!(
+                text,
+                "  CUdeviceptr constant;\n  \
+                 if (!cuModuleGetGlobal(&constant, nullptr, module, \"{CONSTANT_MAPS}\")) CHECK(cuMemcpyHtoD(constant, map, sizeof map));"
+            );
+        }
+    }
     _ = writeln!(
         text,
         "\n  CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, {0}));\n  CUlaunchAttribute cluster = {{}};\n  \
          cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;\n  cluster.value.clusterDim = {{{1}, 1, 1}};\n  \
-         CUlaunchConfig grid = {{{1}, 1, 1, {2}, 1, 1, {0}, nullptr, &cluster, {3}}};\n  void *parameters[] = {{&record}};\n  \
+         CUlaunchConfig grid = {{{1}, 1, 1, {2}, 1, 1, {0}, nullptr, &cluster, {3}}};\n  void *parameters[] = {4};\n  \
          CHECK(cuLaunchKernelEx(&grid, kernel, parameters, nullptr));\n  CUresult ending = cuCtxSynchronize();\n  \
          std::printf(\"the kernel ends with status %d\\n\", ending);",
         shape.shared_bytes,
         shape.blocks,
         shape.threads,
         u8::from(shape.blocks > 1),
+        list(parameters),
     );
     if matches!(expected, Outcome::Trapped(_)) {
         return text + "  return ending == CUDA_SUCCESS;\n}\n";

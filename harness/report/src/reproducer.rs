@@ -71,7 +71,7 @@ fn script(finding: &Finding, recipe: &Recipe) -> String {
         (Kind::WrongCode, Some(ptx)) if finding.evidence.seen != Some(Stage::MlirVerify) => {
             text += "\n# Wrong code has no message. This is the code that was wrong; read any other against the reference.\n";
             text += &here_document("wrong.ptx", ptx);
-            text += "code() { sed -n 's|//.*||; /\\.entry/,$p' \"$1\" | tr -d ' \\t\\n'; }\n[ ! -f output.ptx ] || cat output.ptx\n";
+            text += "code() { sed -En 's|//.*||; /\\.(func|entry)/,$p' \"$1\" | tr -d ' \\t\\n'; }\n[ ! -f output.ptx ] || cat output.ptx\n";
             "[ $failed = none ] && [ \"$(code output.ptx)\" = \"$(code wrong.ptx)\" ]".into()
         }
         (Kind::Crash, _) => "[ $failed != none ] && { [ $status -gt 128 ] || ! grep -q 'error:' log || grep -qE 'LLVM ERROR|failed to (verify|translate)' log; }".into(),

@@ -16,6 +16,9 @@ pub struct Unit {
     pub source: Source,
     pub target: Target,
     pub version: PtxVersion,
+    /// Whether the tools are left to choose the version. `version` is then the one that they are expected to choose.
+    #[serde(default)]
+    pub default_version: bool,
     /// Whether `convert-nvvm-to-llvm` runs before the translation.
     pub lower: bool,
     pub optimise: bool,
@@ -34,6 +37,7 @@ impl Unit {
             source,
             target,
             version,
+            default_version: false,
             lower: false,
             optimise: false,
             short_pointers: false,
@@ -41,6 +45,11 @@ impl Unit {
             round_trip: false,
             doomed: false,
         }
+    }
+
+    /// The target feature that names the PTX version, if the tools are given one.
+    pub(crate) fn version_feature(&self) -> Option<String> {
+        (!self.default_version).then(|| format!("+ptx{}", self.version.0))
     }
 }
 
@@ -75,7 +84,10 @@ impl Toolchain {
         };
         verification.run(&self.runner, jobs)?;
         match &self.kind {
-            Kind::Wheel(wheel) => wheel.emit_small_modules(self, jobs)?,
+            Kind::Wheel(wheel) => {
+                wheel.translate_callers(self, jobs)?;
+                wheel.emit_small_modules(self, jobs)?;
+            }
             Kind::Folder(folder) => folder.lower_and_translate(self, jobs)?,
         }
         let back_end = Leg {

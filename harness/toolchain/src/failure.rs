@@ -52,6 +52,10 @@ impl Failure {
     }
 }
 
+pub(crate) fn lost(stage: Stage) -> Failure {
+    Failure::new(stage, How::Crashed, "the tool dropped the function, and gave no error")
+}
+
 impl Output {
     pub(crate) fn is_deliberate_abort(&self) -> bool {
         self.stderr.contains("LLVM ERROR:") && !self.stderr.contains("out of memory")

@@ -1,9 +1,10 @@
 //! A folder of LLVM's own tools.
 
 use crate::{
-    Failure, How, Toolchain, Unit,
+    Toolchain, Unit,
     batch::{Attempt, Work},
     chunks::{Chunks, SPLIT},
+    failure::lost,
     ir,
     job::{Emitted, Job, Leg},
     joined, mlir,
@@ -32,19 +33,13 @@ pub struct Folder {
     pub short_pointer_flag: Option<&'static str>,
 }
 
-fn lost(stage: Stage) -> Failure {
-    Failure::new(stage, How::Crashed, "the tool dropped the function, and gave no error")
-}
-
 impl Folder {
     /// What `opt` and `llc` must both be told.
     pub fn target_arguments(&self, unit: &Unit) -> Vec<String> {
-        let target = [
-            format!("-mtriple={}", ir::TRIPLE),
-            format!("-mcpu={}", unit.target),
-            format!("-mattr=+ptx{}", unit.version.0),
-        ];
-        target.into_iter().chain(self.short_pointer_flag.filter(|_| unit.short_pointers).map(String::from)).collect()
+        let mut arguments = vec![format!("-mtriple={}", ir::TRIPLE), format!("-mcpu={}", unit.target)];
+        arguments.extend(unit.version_feature().map(|feature| format!("-mattr={feature}")));
+        arguments.extend(self.short_pointer_flag.filter(|_| unit.short_pointers).map(String::from));
+        arguments
     }
 
     pub fn on_ir(
@@ -78,10 +73,7 @@ impl Folder {
         let translation = Leg {
             applies: &|job| job.is_mlir(),
             attempt: &|batch| self.translate(toolchain, batch),
-            keep: &|job, source: Source| {
-                job.annotations = ir::annotations(&source.body);
-                (job.ir, job.source) = (Some(source.text()), Cow::Owned(source));
-            },
+            keep: &|job, source| job.translate_to(source),
             ..lowering
         };
         translation.run(&toolchain.runner, jobs)
@@ -98,16 +90,12 @@ impl Folder {
             let source = Source { layer: Layer::Mlir, declarations: Vec::new(), body: output.stdout, whole: true };
             return Ok(Attempt::settled([Ok(source)], output.fresh));
         }
-        let mut lowered = vec![Err(lost(Stage::Lower)); jobs.len()];
-        for op in crate::operations(&output.stdout) {
-            if let Some(&i) = joined::named_in(op.symbol().unwrap_or_default()).first().filter(|&&i| i < jobs.len()) {
-                lowered[i] = Ok(Source {
-                    body: joined::unnumbered(op.text),
-                    declarations: jobs[i].source.declarations.clone(),
-                    ..*jobs[i].source
-                });
-            }
-        }
+        let functions = crate::operations(&output.stdout);
+        let mut bodies = joined::by_kernel(functions.iter().map(|op| (op.symbol().unwrap_or_default(), op.text)));
+        let lowered = jobs.iter().enumerate().map(|(i, job)| {
+            let body = joined::unnumbered(&bodies.remove(&i).ok_or_else(|| lost(Stage::Lower))?);
+            Ok(Source { body, declarations: job.source.declarations.clone(), ..*job.source })
+        });
         Ok(Attempt::settled(lowered, output.fresh))
     }
 
@@ -132,16 +120,13 @@ impl Folder {
             let source = Source { layer: Layer::Llvm, declarations: Vec::new(), body: output.stdout, whole: true };
             return Ok(Attempt::settled([Ok(source)], output.fresh));
         }
-        let mut functions = ir::split(&output.stdout);
-        Ok(Attempt::settled(
-            (0..jobs.len()).map(|i| functions.remove(&i).ok_or_else(|| lost(Stage::Translate))),
-            output.fresh,
-        ))
+        Ok(Attempt::settled(ir::translated(&output.stdout, jobs.len()), output.fresh))
     }
 
     fn translate_chunks(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Source>> {
         let own_module = |(i, job): (usize, &&Job)| {
-            joined::join([&*job.source].into_iter(), "", "").text.replacen(&joined::name(0), &joined::name(i), 1)
+            let body = joined::numbered(&job.source.body, i);
+            Source { body, declarations: job.source.declarations.clone(), ..*job.source }.text()
         };
         let texts: Vec<_> = jobs.iter().enumerate().map(own_module).collect();
         let chunks = Chunks::new(texts.iter().map(String::as_str));

@@ -1,10 +1,12 @@
 //! Joins functions into one module of LLVM IR, and splits one into its functions.
 
 use crate::{
+    Failure,
+    failure::lost,
     joined::{self, Joined},
     pattern,
 };
-use nvconform_isa::{Layer, Source};
+use nvconform_isa::{Layer, Source, Stage, grid_constant_metadata};
 use std::collections::{BTreeSet, HashMap};
 
 pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
@@ -36,7 +38,8 @@ pub fn compatible_sets<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<usi
     sources.map(assign).collect()
 }
 
-/// The batch's functions by their index, each standing alone: attribute groups are written out, metadata is dropped.
+/// The batch's kernels by their index, each standing alone: attribute groups are written out, and metadata is dropped
+/// unless it marks parameters.
 pub fn split(module: &str) -> HashMap<usize, Source> {
     let groups: HashMap<_, _> = pattern!(r"(?m)^attributes (#\d+) = \{ (.*) \}$")
         .captures_iter(module)
@@ -53,20 +56,37 @@ pub fn split(module: &str) -> HashMap<usize, Source> {
     // An intrinsic gets its attributes when it is read, and without them equal declarations are equal lines.
     let declarations: HashMap<_, _> =
         declared.map(|line| (symbol(line), line.split(" #").next().unwrap_or(line))).collect();
-    let function = |text: &str| {
-        let text = &text[..text.find("\n}\n")? + 3];
+    let mut grid_constants = grid_constants(module);
+    let kernel = |(index, text): (usize, String)| {
         let used: BTreeSet<_> =
             text.match_indices('@').filter_map(|(at, _)| declarations.get(symbol(&text[at..]))).collect();
-        let body = joined::unnumbered(&standalone(&format!("define {text}")));
-        let source = Source {
-            layer: Layer::Llvm,
-            declarations: used.into_iter().map(|line| line.to_string()).collect(),
-            body,
-            whole: false,
-        };
-        Some((*joined::named_in(symbol(text)).first()?, source))
+        let body = joined::unnumbered(&standalone(&text)) + &grid_constants.remove(&index).unwrap_or_default();
+        let declarations = used.into_iter().map(|line| line.to_string()).collect();
+        (index, Source { layer: Layer::Llvm, declarations, body, whole: false })
     };
-    module.split("\ndefine ").skip(1).filter_map(function).collect()
+    let function = |text| Some((symbol(text), format!("define {}", &text[..str::find(text, "\n}\n")? + 3])));
+    joined::by_kernel(module.split("\ndefine ").skip(1).filter_map(function)).into_iter().map(kernel).collect()
+}
+
+/// By kernel, the metadata in which LLVM 21 says which parameters are `grid_constant`.
+fn grid_constants(module: &str) -> HashMap<usize, String> {
+    let lists: HashMap<_, _> = pattern!(r"(?m)^(!\d+) = !\{(i32 \d+(?:, i32 \d+)*)\}$")
+        .captures_iter(module)
+        .map(|found| found.extract().1.into())
+        .collect();
+    let annotation = |found: regex::Captures| {
+        Some((*joined::named_in(&found[1]).first()?, grid_constant_metadata(lists.get::<str>(&found[2]).copied()?)))
+    };
+    pattern!(r#"(?m)^!\d+ = !\{ptr @(\w+), !"grid_constant", (!\d+)\}$"#)
+        .captures_iter(module)
+        .filter_map(annotation)
+        .collect()
+}
+
+/// What a translator made of each of a batch's `count` kernels.
+pub fn translated(module: &str, count: usize) -> impl Iterator<Item = Result<Source, Failure>> + use<> {
+    let mut kernels = split(module);
+    (0..count).map(move |index| kernels.remove(&index).ok_or_else(|| lost(Stage::Translate)))
 }
 
 /// LLVM's comment on an immediate, as in `/* red_op=min */ i32 1`.
@@ -90,12 +110,12 @@ pub fn annotations(text: &str) -> Vec<Annotation> {
     text.split("/* ").skip(1).filter_map(read).collect()
 }
 
-/// The annotations of each of a batch's `count` functions.
+/// The annotations of each of a batch's `count` kernels.
 pub fn annotations_by_kernel(module: &str, count: usize) -> Vec<Vec<Annotation>> {
     let mut all = vec![Vec::new(); count];
     for function in module.split("\ndefine ").skip(1) {
         if let Some(own) = joined::named_in(symbol(function)).first().and_then(|&index| all.get_mut(index)) {
-            *own = annotations(function);
+            own.extend(annotations(function));
         }
     }
     all

@@ -38,8 +38,15 @@ impl<'a> Job<'a> {
     /// What must be equal for two kernels to share a module in the back end. "Cannot select" ends a whole module, so
     /// a kernel that is expected to fail has its own.
     pub fn module(&self) -> Option<impl Ord + Copy + use<>> {
-        let Unit { target, version, lower, optimise, short_pointers, doomed, .. } = *self.unit;
+        let Unit { target, version, default_version, lower, optimise, short_pointers, doomed, .. } = *self.unit;
+        let version = (!default_version).then_some(version);
         (!doomed).then_some((target, version, optimise, short_pointers, self.source.layer, lower && self.is_mlir()))
+    }
+
+    /// Goes on with the IR that its MLIR was translated to.
+    pub fn translate_to(&mut self, source: Source) {
+        self.annotations = ir::annotations(&source.body);
+        (self.ir, self.source) = (Some(source.text()), Cow::Owned(source));
     }
 
     pub fn finish(&mut self, Emitted { ptx, ir, annotations }: Emitted) {

@@ -1,8 +1,11 @@
 //! Kernels in one text, each under a numbered name.
 
 use crate::pattern;
-use nvconform_isa::{KERNEL, Source};
-use std::{collections::BTreeSet, ops::Range};
+use nvconform_isa::{DEVICE_FUNCTION, KERNEL, Source};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+};
 
 /// The name of a batch's `index`th kernel.
 pub fn name(index: usize) -> String {
@@ -12,6 +15,29 @@ pub fn name(index: usize) -> String {
 /// The kernels that a text names.
 pub fn named_in(text: &str) -> Vec<usize> {
     pattern!(r"\bkernel(\d+)").captures_iter(text).filter_map(|found| found[1].parse().ok()).collect()
+}
+
+/// A generated kernel's text with its number in its own name, in those of its device functions, and in its metadata.
+pub fn numbered(body: &str, index: usize) -> String {
+    let (name, own_name) = (name(index), pattern!(r"(?-u:\b)kernel(?-u:\b)"));
+    let metadata = |node: usize, kernel: &str| format!("!{{!{node}}}\n!{node} = !{{ptr @{kernel},");
+    own_name
+        .replace(body, &name)
+        .replace(DEVICE_FUNCTION, &DEVICE_FUNCTION.replacen(KERNEL, &name, 1))
+        .replace(&metadata(0, KERNEL), &metadata(index, &name))
+}
+
+/// From the name and the text of each function in a tool's output, the text of each kernel with its device functions.
+/// A kernel whose own function is missing has no entry.
+pub fn by_kernel<'a, T: AsRef<str>>(functions: impl IntoIterator<Item = (&'a str, T)>) -> HashMap<usize, String> {
+    let (mut texts, mut present) = (HashMap::<_, String>::new(), BTreeSet::new());
+    for (symbol, text) in functions {
+        let Some(&index) = named_in(symbol).first() else { continue };
+        texts.entry(index).or_default().push_str(text.as_ref());
+        present.extend((symbol == name(index)).then_some(index));
+    }
+    texts.retain(|index, _| present.contains(index));
+    texts
 }
 
 /// Takes the batch's numbers out of names again.
@@ -61,12 +87,7 @@ pub fn join<'a>(sources: impl Iterator<Item = &'a Source> + Clone, before: &str,
     let declarations = sources.clone().flat_map(|source| &source.declarations).filter(|line| seen.insert(*line));
     declarations.for_each(|line| joined.shared(&format!("{line}\n")));
     for (i, source) in sources.enumerate() {
-        let own_name = pattern!(r"(?-u:\b)kernel(?-u:\b)");
-        joined.kernel(&if source.whole {
-            source.body.as_str().into()
-        } else {
-            own_name.replace(&source.body, name(i))
-        });
+        joined.kernel(&if source.whole { source.body.clone() } else { numbered(&source.body, i) });
     }
     joined.shared(after);
     joined

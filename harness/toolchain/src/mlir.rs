@@ -19,7 +19,8 @@ pub(crate) const SEPARATOR: &str = "// -----\n";
 impl Unit {
     /// The source in a `gpu.module`, the only place where the verifier checks the target.
     pub(crate) fn in_gpu_module(&self, name: &str, source: &Source) -> String {
-        let target = format!("#nvvm.target<chip = \"{}\", features = \"+ptx{}\">", self.target, self.version.0);
+        let features = self.version_feature().map_or(String::new(), |feature| format!(", features = \"{feature}\""));
+        let target = format!("#nvvm.target<chip = \"{}\"{features}>", self.target);
         format!("gpu.module @{name} [{target}] {{\n{}}}\n", source.text())
     }
 

@@ -5,7 +5,7 @@ use crate::{
     joined::{self, Joined},
     pattern,
 };
-use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
+use nvconform_isa::{DEVICE_FUNCTION, KERNEL, PtxVersion, Stage, Target};
 use std::collections::BTreeSet;
 
 /// PTX text cut at the start of each function that has a body.
@@ -48,34 +48,35 @@ fn without_comments(text: &str) -> String {
 pub fn split(text: &str, count: usize) -> Vec<Result<String, Failure>> {
     let module = Module::parse(text);
     let (directives, declarations) = module.split_head();
-    let mut kernels =
-        vec![Err(Failure::new(Stage::Llc, How::Crashed, "the tool emitted no kernel, and gave no error")); count];
     let symbol = |declaration: &'_ str| {
         declaration.split(['[', '(', ';', '=']).next()?.split_whitespace().last().map(String::from)
     };
     let declarations: Vec<_> = declarations.iter().map(|declaration| (symbol(declaration), declaration)).collect();
-    for (name, body) in module.functions {
-        let Some(kernel) = joined::named_in(name).first().and_then(|&index| kernels.get_mut(index)) else { continue };
-        let body = joined::unnumbered(&without_comments(body));
+    let mut bodies = joined::by_kernel(module.functions);
+    let kernel = |index| {
+        let lost = || Failure::new(Stage::Llc, How::Crashed, "the tool emitted no kernel, and gave no error");
+        let body = without_comments(&bodies.remove(&index).ok_or_else(lost)?);
         let body = pattern!(r"(\$L__BB|__local_depot)[0-9]+").replace_all(&body, "${1}0");
         let used = declarations.iter().filter(|(symbol, _)| symbol.as_ref().is_none_or(|symbol| body.contains(symbol)));
-        *kernel = Ok([directives.as_str()]
-            .into_iter()
-            .chain(used.map(|(_, text)| text.as_str()))
-            .chain(["\n", &body])
-            .collect());
-    }
-    kernels
+        let used: String = used.map(|(_, text)| text.as_str()).collect();
+        Ok(joined::unnumbered(&format!("{directives}{used}\n{body}")))
+    };
+    (0..count).map(kernel).collect()
 }
 
 /// Whether the text is one generated kernel, which can share a module with others.
 pub fn is_generated(text: &str) -> bool {
-    text.matches(".entry").count() == 1 && text.contains(&format!(".entry {KERNEL}(")) && !text.contains(".func")
+    text.matches(".entry").count() == 1
+        && text.contains(&format!(".entry {KERNEL}("))
+        && text.matches(".func").count() == text.matches(&format!(".func {DEVICE_FUNCTION}")).count()
 }
 
 /// One module with all these kernels, which have the same directives. Returns the lines before each kernel too.
 pub fn join(kernels: &[&str]) -> (Joined, Vec<usize>) {
-    let cut = |text: &str| text.find(".entry").and_then(|at| text[..at].rfind('\n')).map_or(0, |at| at + 1);
+    let cut = |text: &str| {
+        let first_function = text.find(".func").into_iter().chain(text.find(".entry")).min();
+        first_function.and_then(|at| text[..at].rfind('\n')).map_or(0, |at| at + 1)
+    };
     let heads: BTreeSet<_> = kernels.iter().map(|text| &text[..cut(text)]).collect();
     let heads: Vec<_> = heads.into_iter().map(|head| Module { head, functions: Vec::new() }.split_head()).collect();
     let mut joined = Joined::default();

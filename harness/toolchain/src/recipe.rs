@@ -3,7 +3,7 @@
 use crate::{
     Ptxas, Toolchain, Unit,
     folder::{Folder, LOWER, SHORT_POINTER_FLAGS, TRANSLATE},
-    ir,
+    ir, joined,
     locate::Kind,
     wheel,
 };
@@ -34,6 +34,17 @@ fn quoted(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("arguments have no NUL")
 }
 
+/// The command that turns `translate.mlir`, which has device functions, into bitcode for the wheel to link.
+fn translation_on_wheel(unit: &Unit) -> String {
+    let arguments = quoted(&wheel::arguments(&unit.for_translation(), Layer::Mlir)[1..]);
+    let [linked, ..] = wheel::dumps(wheel::ALONE);
+    format!(
+        "\"$TOOLS\"/iree-opt translate.mlir {arguments} 2> /dev/null; sed -E '{}' {linked} > input.ll && \"$LLVM_AS\" {}",
+        wheel::RESTORE,
+        wheel::ASSEMBLE.join(" ")
+    )
+}
+
 impl Toolchain {
     /// `verifier_only` asks for the form in which the verifier sees the target, which no translator takes.
     /// For a `misprint` the steps print the source, parse that, and compare.
@@ -41,7 +52,10 @@ impl Toolchain {
         let layer = unit.source.layer;
         let plain = match layer {
             Layer::Mlir if !misprint => self.custom_form(&unit.source)?,
-            Layer::Llvm => ir::join(std::iter::once(&unit.source)).text.replace("@kernel0(", "@kernel("),
+            Layer::Llvm => {
+                let text = ir::join(std::iter::once(&unit.source)).text;
+                if unit.source.whole { text } else { joined::unnumbered(&text) }
+            }
             _ => unit.source.text(),
         };
         let as_source = Source { layer, declarations: Vec::new(), body: plain.clone(), whole: true };
@@ -104,13 +118,20 @@ impl Toolchain {
                     },
                 );
                 if !verifier_only {
-                    files
-                        .push(("input.mlir".into(), wheel::wrap(wheel::ALONE, unit, std::iter::once(&as_source)).text));
+                    let mut wrapped = wheel::wrap(wheel::ALONE, unit, std::iter::once(&as_source)).text;
+                    let mut last_layer = layer;
+                    if wheel::calls_device_function(&unit.source) {
+                        let empty = wheel::wrap(wheel::ALONE, unit, std::iter::empty()).text;
+                        files.push(("translate.mlir".into(), std::mem::replace(&mut wrapped, empty)));
+                        step(Stage::Translate, translation_on_wheel(unit));
+                        last_layer = Layer::Llvm;
+                    }
+                    files.push(("input.mlir".into(), wrapped));
                     step(
                         Stage::Llc,
                         format!(
                             "\"$TOOLS\"/iree-opt {} && sed '{}' {} > output.ptx",
-                            quoted(&wheel::arguments(unit)),
+                            quoted(&wheel::arguments(unit, last_layer)),
                             wheel::unwrapping(&unit.source),
                             wheel::dumps(wheel::ALONE)[2]
                         ),

@@ -9,9 +9,9 @@ mod emulate;
 use crate::{Bench, Verdict, legality, meaning::Checker};
 use anyhow::Result;
 use emulate::emulate;
-use nvconform_isa::{Assumptions, Stage};
+use nvconform_isa::{Assumptions, Layer, Stage};
 use nvconform_ops::{Class, Data, Generator, Kernel, Program, Route};
-use nvconform_toolchain::{Compiled, Depth, Failure, Unit};
+use nvconform_toolchain::{Compiled, Depth, Failure, PtxModule, Unit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::{
@@ -119,6 +119,12 @@ fn is_doomed(class: &Class) -> bool {
     matches!(class, Class::WrongTarget(_) | Class::IllFormed(_))
 }
 
+/// A compiler that is given no version may choose one that has the op, and the rules then expected the wrong thing.
+fn chose_newer_version(kernel: &Kernel, ptx: &Result<String, Failure>) -> bool {
+    let emitted = ptx.as_deref().ok().filter(|_| !kernel.names_version()).and_then(PtxModule::target);
+    emitted.is_some_and(|(_, version)| version > kernel.version())
+}
+
 /// The order that makes the best waves. Kernels that should compile come first, in case time runs out. They share
 /// modules, so they go by target. The others have a module each, so they go by form: one source then meets all its
 /// targets in one wave.
@@ -130,7 +136,10 @@ pub fn wave_order(kernel: &Kernel) -> impl Ord + Send + use<> {
 
 impl Bench<'_> {
     fn missing(&self, kernel: &Kernel) -> Option<Verdict> {
-        self.toolchain.lacks(kernel.route().layer(), kernel.optimised(), kernel.short_pointers()).map(Verdict::from)
+        let lacks = |layer| self.toolchain.lacks(layer, kernel.optimised(), kernel.short_pointers());
+        // A device function reaches every back end as IR.
+        let for_function = || lacks(Layer::Llvm).filter(|_| kernel.calls_device_function());
+        lacks(kernel.route().layer()).or_else(for_function).map(Verdict::from)
     }
 
     /// One verdict for each trial, in order.
@@ -201,13 +210,15 @@ impl Bench<'_> {
             return Err(verdict);
         }
         let route = kernel.route();
-        let printed = program.print(route, |probe| self.toolchain.support(&probe));
+        let outlined = kernel.calls_device_function().then(|| program.clone().outlined());
+        let printed = outlined.as_ref().unwrap_or(program).print(route, |probe| self.toolchain.support(&probe));
         let printed = printed
             .map_err(|_| Verdict::Unsupported(format!("the toolchain cannot spell the form on route {route}")))?;
         if !self.toolchain.has_target(kernel.target(), kernel.version()) {
             return Err(Verdict::Unsupported("the toolchain lacks the chip or the PTX version".into()));
         }
         let unit = Unit {
+            default_version: !kernel.names_version(),
             lower: route == Route::Inline,
             optimise: kernel.optimised(),
             short_pointers: kernel.short_pointers(),
@@ -257,6 +268,11 @@ impl Bench<'_> {
             for (judged, limit) in judged.iter_mut().zip(limits).filter(|(judged, _)| judged.unit.is_some()) {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 judged.verdict = match (legality::judge(&group.class, limit, failure.as_ref()), compiled.misprint) {
+                    (Verdict::Fail(_), _)
+                        if failure.is_none() && chose_newer_version(&judged.kernel, &compiled.ptx) =>
+                    {
+                        Verdict::Unsupported("without a PTX version, the toolchain chooses a newer one".into())
+                    }
                     (Verdict::Pass(_), Some(misprint)) => crate::text::misprinted(misprint),
                     (Verdict::Pass(_), _)
                         if let Some(wrong) = legality::annotation(&group.program, &compiled.annotations) =>

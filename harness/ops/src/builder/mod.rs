@@ -1,6 +1,7 @@
 //! Builds a kernel's code, and applies the common dimensions to it.
 
 mod around;
+mod maps;
 
 pub use around::Beside;
 
@@ -12,7 +13,7 @@ use crate::{
     lang::{Binary, Comparison, Expr, I1, I32, I64, Space, Statement, Type, Value, prune},
     op::Op,
 };
-use nvconform_isa::launch::{RECORD_BYTES, SLOTS, map_offset};
+use nvconform_isa::launch::{RECORD_BYTES, SLOTS};
 
 pub struct Builder {
     style: Style,
@@ -20,6 +21,7 @@ pub struct Builder {
     body: Vec<Statement>,
     interface: Interface,
     record: Value,
+    map_parameters: Vec<Value>,
     pub arena: Value,
     pub thread: Value,
     /// The block's number in its cluster.
@@ -38,6 +40,7 @@ impl Builder {
             body: vec![],
             interface,
             record: none,
+            map_parameters: Vec::new(),
             arena: none,
             thread: none,
             rank: none,
@@ -54,7 +57,8 @@ impl Builder {
         }
         form.build(&mut b);
         prune(&mut b.body, &mut vec![false; b.types.len()]);
-        Program { body: b.body, types: b.types, interface: b.interface, annotation: form.annotation() }
+        let Builder { body, map_parameters, types, interface, .. } = b;
+        Program { body, map_parameters, functions: Vec::new(), types, interface, annotation: form.annotation() }
     }
 
     fn is_bare(&self) -> bool {
@@ -221,15 +225,6 @@ impl Builder {
         );
         let moved = self.offset_by(loaded, bias);
         self.in_space(moved, space)
-    }
-
-    /// The generic address of a tensor map.
-    pub fn map(&mut self, index: usize) -> Value {
-        if self.style.pointers != Pointers::Parameter {
-            return self.global(("map", index), Space::Generic);
-        }
-        let pointer = self.offset_by(self.record, map_offset(index) as i64);
-        self.in_space(pointer, Space::Generic)
     }
 
     /// The op's pointer into the arena, at the offset `shared`.

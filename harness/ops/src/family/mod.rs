@@ -97,7 +97,7 @@ pub(crate) struct Definition {
 pub struct Family {
     pub(crate) index: usize,
     pub(crate) definition: &'static Definition,
-    /// The family's own axes, then `flaw`, then the common ones.
+    /// The family's own axes, then `flaw`, then the common ones, and last those of its own that are additions.
     pub(crate) axes: Vec<Axis>,
     retypings: Vec<(String, Retyping)>,
 }
@@ -108,8 +108,9 @@ impl Family {
             Retyping::all(definition.pointers, definition.integers).into_iter().map(|r| (r.name(), r)).collect();
         let flaws =
             ["none"].into_iter().chain((definition.flaws)()).chain(retypings.iter().map(|(name, _)| name.as_str()));
+        let (added, own): (Vec<_>, Vec<_>) = (definition.axes)().into_iter().partition(|axis| axis.is_added);
         let axes: Vec<_> =
-            (definition.axes)().into_iter().chain([Axis::new("flaw", flaws).pairwise()]).chain(common_axes()).collect();
+            own.into_iter().chain([Axis::new("flaw", flaws).pairwise()]).chain(common_axes()).chain(added).collect();
         assert!(axes.len() < MAX_AXES, "{} has too many dimensions", definition.name);
         Family { index, definition, axes, retypings }
     }

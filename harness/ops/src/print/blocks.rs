@@ -3,10 +3,10 @@
 use super::Spelling;
 use crate::{
     Program,
-    lang::{Binary, Comparison, Expr, I1, I16, I32, ONE_VECTOR, Space, Statement, Type, Value},
+    lang::{Binary, Comparison, DeviceFunction, Expr, I1, I16, I32, ONE_VECTOR, Space, Statement, Type, Value},
     op::{Call, MlirOp, Op, Piece},
 };
-use nvconform_isa::Source;
+use nvconform_isa::{DEVICE_FUNCTION, Source};
 use std::fmt::Write;
 
 /// The words of one language.
@@ -23,7 +23,13 @@ pub trait Syntax {
     fn op(&mut self, op: &MlirOp, results: &[Value]);
     fn call(&mut self, call: &Call, results: &[Value]);
     fn inline_ptx(&mut self, text: &str, constraints: &str, inputs: &[Value], result: Option<Value>);
-    fn finish(self) -> Source;
+    /// A call that may not be inlined. It is the call that says so and not the function, since the serializer of the
+    /// wheel marks every function `alwaysinline`.
+    fn call_function(&mut self, name: &str, arguments: &[Value]);
+    /// Makes a device function of all that was printed since the last one.
+    fn end_function(&mut self, name: &str, parameters: &[Value]);
+    /// Makes the kernel of the rest. It takes the records, and these tensor maps by value.
+    fn finish(self, maps: &[Value]) -> Source;
 }
 
 /// LLVM's name for a cast.
@@ -39,14 +45,24 @@ pub fn cast_name(from: Type, to: Type) -> &'static str {
 }
 
 pub fn print(program: &Program, spellings: &[Spelling], syntax: impl Syntax) -> Source {
-    let mut walk = Walk { syntax, spellings: spellings.iter(), types: program.types.clone(), blocks: 0 };
+    let (functions, types) = (&program.functions[..], program.types.clone());
+    let mut walk = Walk { syntax, spellings: spellings.iter(), functions, types, blocks: 0 };
+    for (index, function) in functions.iter().enumerate() {
+        walk.body(&function.body);
+        walk.syntax.end_function(&function_name(index), &function.parameters);
+    }
     walk.body(&program.body);
-    walk.syntax.finish()
+    walk.syntax.finish(&program.map_parameters)
+}
+
+fn function_name(index: usize) -> String {
+    format!("{DEVICE_FUNCTION}{index}")
 }
 
 struct Walk<'a, S> {
     syntax: S,
     spellings: std::slice::Iter<'a, Spelling<'a>>,
+    functions: &'a [DeviceFunction],
     types: Vec<Type>,
     blocks: usize,
 }
@@ -98,6 +114,9 @@ impl<S: Syntax> Walk<'_, S> {
                     self.syntax.define(next, &Expr::Binary(Binary::Add, index, step));
                     self.syntax.jump(header, Some(next));
                     self.syntax.label(after);
+                }
+                Statement::Call(index) => {
+                    self.syntax.call_function(&function_name(index), &self.functions[index].parameters)
                 }
                 Statement::Op(ref op) => match *self.spellings.next().expect("each op has a spelling") {
                     Spelling::Mlir(mlir) => self

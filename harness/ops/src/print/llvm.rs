@@ -5,7 +5,10 @@ use crate::{
     lang::{Expr, I1, Space, Type, Value},
     op::{Argument, Call, MlirOp},
 };
-use nvconform_isa::{KERNEL, Layer, Probe, Source};
+use nvconform_isa::{
+    KERNEL, Layer, MAP_BYTES, Probe, Source, grid_constant_metadata,
+    launch::{CONSTANT_MAPS, CONSTANT_MAPS_BYTES, MAP_PARAMETER_ALIGNMENT},
+};
 use rustc_hash::FxHashMap;
 use std::{
     collections::BTreeSet,
@@ -14,9 +17,11 @@ use std::{
 
 #[derive(Default)]
 pub struct Llvm {
+    /// The device functions that are complete.
+    functions: String,
     text: String,
     declarations: BTreeSet<String>,
-    /// Values that IR writes in place: constants, the parameter and the arena.
+    /// Values that IR writes in place: constants, the first parameter and variables.
     in_place: FxHashMap<usize, String>,
     block: usize,
 }
@@ -74,6 +79,13 @@ impl Syntax for Llvm {
             Expr::Arena => {
                 self.declarations.insert("@arena = external addrspace(3) global [0 x i8], align 1024".into());
                 return self.in_place(value, "@arena".into());
+            }
+            Expr::ConstantMaps => {
+                self.declarations.insert(format!(
+                    "@{CONSTANT_MAPS} = addrspace(4) externally_initialized global [{CONSTANT_MAPS_BYTES} x i8] \
+                     zeroinitializer, align {MAP_BYTES}"
+                ));
+                return self.in_place(value, format!("@{CONSTANT_MAPS}"));
             }
             Expr::Special(name) => return self.call(&Call::new(format!("read.ptx.sreg.{name}"), []), &[value]),
             Expr::Load(pointer, _) => {
@@ -151,13 +163,35 @@ impl Syntax for Llvm {
         self.line(format_args!("{head} asm sideeffect \"{text}\", \"{constraints}\"({inputs})"));
     }
 
-    fn finish(self) -> Source {
+    fn call_function(&mut self, name: &str, arguments: &[Value]) {
+        let arguments = commas(arguments, |&argument| self.typed(argument));
+        self.line(format_args!("call void @{name}({arguments}) noinline"));
+    }
+
+    fn end_function(&mut self, name: &str, parameters: &[Value]) {
+        let (parameters, text) =
+            (commas(parameters, |&parameter| self.typed(parameter)), std::mem::take(&mut self.text));
+        _ = write!(self.functions, "define void @{name}({parameters}) {{\nb0:\n{text}  ret void\n}}\n\n");
+        self.block = 0;
+    }
+
+    fn finish(self, maps: &[Value]) -> Source {
+        // LLVM 21 reads `grid_constant` from metadata, and later versions from the attribute. Each takes both.
+        let by_value = |map: &Value| {
+            let attributes =
+                format!("byval([{MAP_BYTES} x i8]) align {MAP_PARAMETER_ALIGNMENT} \"nvvm.grid_constant\"");
+            format!(", ptr {attributes} {}", self.name(*map))
+        };
+        let parameters: String = maps.iter().map(by_value).collect();
+        let positions = commas(2..2 + maps.len(), |position| format!("i32 {position}"));
+        let metadata = if maps.is_empty() { String::new() } else { grid_constant_metadata(&positions) };
+        let Llvm { functions, text, .. } = self;
         Source {
             layer: Layer::Llvm,
             declarations: self.declarations.into_iter().collect(),
             body: format!(
-                "define ptx_kernel void @{KERNEL}(ptr addrspace(1) %records) {{\nb0:\n{}  ret void\n}}\n",
-                self.text
+                "{functions}define ptx_kernel void @{KERNEL}(ptr addrspace(1) %records{parameters}) {{\n\
+                 b0:\n{text}  ret void\n}}\n{metadata}"
             ),
             whole: false,
         }

@@ -5,17 +5,25 @@ use crate::{
     lang::{Expr, I1, Space, Type, Value},
     op::{Argument, Call, MlirOp},
 };
-use nvconform_isa::{KERNEL, Layer, Probe, Source};
-use std::fmt::{self, Write};
+use nvconform_isa::{
+    KERNEL, Layer, MAP_BYTES, Probe, Source,
+    launch::{CONSTANT_MAPS, CONSTANT_MAPS_BYTES, MAP_PARAMETER_ALIGNMENT},
+};
+use std::{
+    collections::BTreeSet,
+    fmt::{self, Write},
+};
 
 const ARENA: &str =
     "llvm.mlir.global external @arena() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>";
 
 #[derive(Default)]
 pub struct Mlir {
+    /// The device functions that are complete.
+    functions: String,
     text: String,
     parameter: usize,
-    uses_arena: bool,
+    declarations: BTreeSet<String>,
     temporaries: usize,
 }
 
@@ -78,7 +86,7 @@ pub fn call_probe(call: &Call, results: &[Type]) -> Probe {
     });
     let call = Call { name: call.name.clone(), arguments: arguments.collect(), boxed: None };
     mlir.call(&call, &results.iter().map(|&ty| fresh(ty)).collect::<Vec<_>>());
-    Probe::Translates { function: mlir.finish().body }
+    Probe::Translates { function: mlir.finish(&[]).body }
 }
 
 impl Mlir {
@@ -117,8 +125,16 @@ impl Syntax for Mlir {
             Expr::Records => self.parameter = value.number,
             Expr::Constant(constant) => self.constant(&v.to_string(), value.ty, constant),
             Expr::Arena => {
-                self.uses_arena = true;
+                self.declarations.insert(ARENA.into());
                 self.line(format_args!("{v} = llvm.mlir.addressof @arena : {ty}"));
+            }
+            Expr::ConstantMaps => {
+                self.declarations.insert(format!(
+                    "llvm.mlir.global external @{CONSTANT_MAPS}(dense<0> : tensor<{CONSTANT_MAPS_BYTES}xi8>) \
+                     {{addr_space = 4 : i32, alignment = {MAP_BYTES} : i64, externally_initialized}} \
+                     : !llvm.array<{CONSTANT_MAPS_BYTES} x i8>"
+                ));
+                self.line(format_args!("{v} = llvm.mlir.addressof @{CONSTANT_MAPS} : {ty}"));
             }
             Expr::Special(name) => self.line(format_args!("{v} = nvvm.read.ptx.sreg.{name} : i32")),
             Expr::Load(pointer, _) => {
@@ -202,13 +218,34 @@ impl Syntax for Mlir {
         self.generic(result.as_slice(), "llvm.inline_asm", inputs, &properties);
     }
 
-    fn finish(self) -> Source {
-        let (parameter, text) = (self.parameter, self.text);
+    fn call_function(&mut self, name: &str, arguments: &[Value]) {
+        self.line(format_args!("llvm.call @{name}({}) {{no_inline}} : ({}) -> ()", names(arguments), types(arguments)));
+    }
+
+    fn end_function(&mut self, name: &str, parameters: &[Value]) {
+        let parameters = commas(parameters, |&parameter| format!("{}: {}", V(parameter), Ty(parameter.ty)));
+        let text = std::mem::take(&mut self.text);
+        _ = write!(self.functions, "llvm.func @{name}({parameters}) {{\n{text}  llvm.return\n}}\n");
+    }
+
+    fn finish(self, maps: &[Value]) -> Source {
+        let Mlir { functions, text, parameter, declarations, .. } = self;
+        let by_value = |&map: &Value| {
+            format!(
+                ", {}: !llvm.ptr {{llvm.align = {MAP_PARAMETER_ALIGNMENT} : i64, \
+                 llvm.byval = !llvm.array<{MAP_BYTES} x i8>, nvvm.grid_constant}}",
+                V(map)
+            )
+        };
+        let parameters: String = maps.iter().map(by_value).collect();
+        // The verifier takes `grid_constant` only with this attribute, whatever the calling convention.
+        let attributes = if maps.is_empty() { "" } else { " attributes {nvvm.kernel}" };
         Source {
             layer: Layer::Mlir,
-            declarations: self.uses_arena.then(|| ARENA.into()).into_iter().collect(),
+            declarations: declarations.into_iter().collect(),
             body: format!(
-                "llvm.func ptx_kernelcc @{KERNEL}(%v{parameter}: !llvm.ptr<1>) {{\n{text}  llvm.return\n}}\n"
+                "{functions}llvm.func ptx_kernelcc @{KERNEL}(%v{parameter}: !llvm.ptr<1>{parameters}){attributes} {{\n\
+                 {text}  llvm.return\n}}\n"
             ),
             whole: false,
         }

@@ -6,7 +6,10 @@ use crate::{
     lang::{Binary, Comparison, Expr, I1, Space, Statement, Type, Value},
     op::{Op, Piece},
 };
-use nvconform_isa::{KERNEL, PtxVersion, Target};
+use nvconform_isa::{
+    KERNEL, MAP_BYTES, PtxVersion, Target,
+    launch::{CONSTANT_MAPS, CONSTANT_MAPS_BYTES, MAP_PARAMETER_ALIGNMENT},
+};
 use std::fmt::{self, Write};
 
 const SCAFFOLDING: &str = " // scaffolding: ";
@@ -18,12 +21,17 @@ pub fn scaffolding_at(reference: &str, line: u32) -> Option<&str> {
 
 impl Program {
     pub fn reference(&self, target: Target, version: PtxVersion) -> String {
-        let mut printer = Printer { types: &self.types, declarations: String::new(), text: String::new(), labels: 0 };
+        let mut printer = Printer { types: &self.types, ..Printer::default() };
+        self.map_parameters.iter().zip(1..).for_each(|(&map, position)| printer.map_parameter(map, position));
         printer.body(&self.body);
-        let Printer { declarations, text, .. } = printer;
+        let Printer { parameters, declarations, text, has_constant_maps, .. } = printer;
+        let constants = match has_constant_maps {
+            true => format!(".visible .const .align {MAP_BYTES} .b8 {CONSTANT_MAPS}[{CONSTANT_MAPS_BYTES}];\n"),
+            false => String::new(),
+        };
         format!(
-            ".version {version}\n.target {target}\n.address_size 64\n\n.extern .shared .align 1024 .b8 arena[];\n\n\
-             .visible .entry {KERNEL}(.param .u64 {KERNEL}_param_0)\n{{\n\t.reg .pred %more;\n\t.reg .b64 %wide;\n\
+            ".version {version}\n.target {target}\n.address_size 64\n\n.extern .shared .align 1024 .b8 arena[];\n{constants}\n\
+             .visible .entry {KERNEL}(.param .u64 {KERNEL}_param_0{parameters})\n{{\n\t.reg .pred %more;\n\t.reg .b64 %wide;\n\
              {declarations}\n{text}\tret;\n}}\n"
         )
     }
@@ -50,8 +58,12 @@ fn elements(number: usize, range: std::ops::Range<u32>) -> String {
     format!("{{{}}}", commas(range, |i| format!("%v{number}_{i}")))
 }
 
+#[derive(Default)]
 struct Printer<'a> {
     types: &'a [Type],
+    /// Those after the first.
+    parameters: String,
+    has_constant_maps: bool,
     declarations: String,
     text: String,
     labels: usize,
@@ -68,6 +80,14 @@ impl Printer<'_> {
             Type::Vector { length, .. } => writeln!(self.declarations, "\t.reg .b32 {}_<{length}>;", R(value)),
             ty => writeln!(self.declarations, "\t.reg .b{} {};", bits(ty), R(value)),
         };
+    }
+
+    fn map_parameter(&mut self, map: Value, position: usize) {
+        let name = format!("{KERNEL}_param_{position}");
+        _ = write!(self.parameters, ", .param .align {MAP_PARAMETER_ALIGNMENT} .b8 {name}[{MAP_BYTES}]");
+        self.declare(map);
+        self.line(format_args!("mov.u64 %wide, {name}"));
+        self.line(format_args!("cvta.param.u64 {}, %wide", R(map)));
     }
 
     fn body(&mut self, body: &[Statement]) {
@@ -96,6 +116,7 @@ impl Printer<'_> {
                     _ = writeln!(self.text, "after{label}:");
                 }
                 Statement::Op(ref op) => self.op(op),
+                Statement::Call(_) => unreachable!("a reference is printed from a program that is not outlined"),
             }
         }
     }
@@ -159,6 +180,10 @@ impl Printer<'_> {
             }
             Expr::Records => self.line(format_args!("ld.param.u64 {v}, [{KERNEL}_param_0]")),
             Expr::Arena => self.line(format_args!("mov.u32 {v}, arena")),
+            Expr::ConstantMaps => {
+                self.has_constant_maps = true;
+                self.line(format_args!("mov.u64 {v}, {CONSTANT_MAPS}"));
+            }
             Expr::Special(name) => self.line(format_args!("mov.u32 {v}, %{name}")),
             Expr::Load(pointer, offset) => self.access("ld", value, pointer, offset),
             Expr::Binary(operator, a, b) => {
@@ -179,12 +204,12 @@ impl Printer<'_> {
             Expr::Offset(a, b) => self.line(format_args!("mad.wide.s32 {v}, {}, 1, {}", R(b), R(a))),
             Expr::Cast(a) => match (a.ty, value.ty) {
                 (Type::Pointer(Space::Generic), Type::Pointer(space)) => {
-                    self.line(format_args!("cvta.to.{space}.u64 %wide, {}", R(a)));
+                    self.line(format_args!("cvta.to.{}.u64 %wide, {}", space.qualifier(), R(a)));
                     self.line(format_args!("cvt.u{n}.u64 {v}, %wide"));
                 }
                 (Type::Pointer(space), Type::Pointer(Space::Generic)) => {
                     self.line(format_args!("cvt.u64.u{} %wide, {}", bits(a.ty), R(a)));
-                    self.line(format_args!("cvta.{space}.u64 {v}, %wide"));
+                    self.line(format_args!("cvta.{}.u64 {v}, %wide", space.qualifier()));
                 }
                 _ => self.line(format_args!("cvt.u{n}.u{} {v}, {}", bits(a.ty), R(a))),
             },

@@ -3,9 +3,11 @@
 //! It has no `mlir-translate` or `llc`. Its CUDA serializer does their work on a wrapped module and dumps each
 //! intermediate, so the last file that it wrote tells the stage at which it stopped.
 
+mod calls;
 mod small;
 mod wrap;
 
+pub use calls::{RESTORE, calls_device_function};
 pub use wrap::{unwrapping, wrap};
 
 use crate::{
@@ -51,15 +53,16 @@ pub fn pipeline(passes: &[&str]) -> String {
     format!("--pass-pipeline=builtin.module(hal.executable({}))", passes.join(","))
 }
 
-pub fn arguments(unit: &Unit) -> Vec<String> {
-    let passes: &[&str] = if unit.lower { &[LOWER, SERIALIZE] } else { &[SERIALIZE] };
+/// For a unit whose source is by now in the language `layer`.
+pub fn arguments(unit: &Unit, layer: Layer) -> Vec<String> {
+    let passes: &[&str] = if unit.lower && layer == Layer::Mlir { &[LOWER, SERIALIZE] } else { &[SERIALIZE] };
     let mut arguments: Vec<String> =
         ["input.mlir", "-o", "/dev/null", "--mlir-disable-threading"].map(String::from).into();
     arguments.push(pipeline(passes));
     if !unit.optimise {
         arguments.extend(["--opt-bisect-limit=0", "--opt-bisect-verbose=false"].map(String::from));
     }
-    if unit.source.layer == Layer::Llvm {
+    if layer == Layer::Llvm {
         arguments.push(format!("--iree-link-bitcode={BITCODE}"));
     }
     arguments
@@ -101,7 +104,8 @@ impl Wheel {
     /// One module in a run of its own.
     pub fn serialize(&self, toolchain: &Toolchain, unit: &Unit, sources: &[&Source]) -> Result<(Joined, Output)> {
         let joined = wrap(ALONE, unit, sources.iter().copied());
-        let output = self.run(toolchain, arguments(unit), (&joined.text, &[ALONE.into()]), sources)?;
+        let output =
+            self.run(toolchain, arguments(unit, sources[0].layer), (&joined.text, &[ALONE.into()]), sources)?;
         Ok((joined, output))
     }
 
@@ -129,7 +133,7 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
     let text = |i: usize| output.files[i].as_ref().map(|bytes| String::from_utf8_lossy(bytes));
     let translated = unit.source.layer == Layer::Mlir;
     let stage = match output.files.iter().flatten().count() {
-        0 if translated => Stage::Translate,
+        0 if jobs[0].is_mlir() => Stage::Translate,
         0 => Stage::LlvmVerify,
         1 if output.stderr.contains("Broken module") => Stage::LlvmVerify,
         1 => Stage::Opt,
@@ -142,7 +146,7 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
     let Some(mut failure) = output.failure(stage) else {
         let ptx = text(2).unwrap_or_default();
         let kernels = if unit.source.whole { vec![Ok(with_return_slots(&ptx))] } else { ptx::split(&ptx, jobs.len()) };
-        let kernels = kernels.into_iter().zip(jobs).map(|(ptx, job)| ptx.map(|ptx| unwrapped(ptx, &job.source)));
+        let kernels = kernels.into_iter().zip(jobs).map(|(ptx, job)| ptx.map(|ptx| unwrapped(ptx, &job.unit.source)));
         let annotated = kernels.zip(ir::annotations_by_kernel(&text(0).unwrap_or_default(), jobs.len()));
         let emitted = annotated.map(|(ptx, annotations)| Ok(Emitted { ptx, ir: ir.clone(), annotations }));
         return Ok(Attempt::settled(emitted, output.fresh));

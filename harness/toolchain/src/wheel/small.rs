@@ -66,7 +66,10 @@ impl Wheel {
             .map(|(module, name)| wrap(name, jobs[module[0]].unit, module.iter().map(|&i| &*jobs[i].source)))
             .collect();
         let chunks = Chunks::new(wrapped.iter().map(|own| own.text.as_str()));
-        let arguments = arguments(jobs[0].unit).into_iter().chain([SPLIT, RECOVER].map(String::from)).collect();
+        let arguments = arguments(jobs[0].unit, jobs[0].source.layer)
+            .into_iter()
+            .chain([SPLIT, RECOVER].map(String::from))
+            .collect();
         let sources: Vec<_> =
             jobs.iter().take(if jobs[0].is_mlir() { jobs.len() } else { 1 }).map(|job| &*job.source).collect();
         let output = match self.run(toolchain, arguments, (chunks.text(), &names), &sources) {

@@ -1,5 +1,6 @@
 //! Puts kernels into the executable that the serializer takes, and takes its traces out of their PTX.
 
+use super::calls::calls_device_function;
 use crate::{
     Unit,
     joined::{self, Joined},
@@ -14,6 +15,7 @@ const MOST_THREADS: u32 = 128;
 pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Source> + Clone) -> Joined {
     let sources = sources.filter(|source| source.layer == Layer::Mlir);
     let names = sources.clone().enumerate().flat_map(|(i, source)| match source.whole {
+        false if calls_device_function(source) => defined_functions(&joined::numbered(&source.body, i)),
         false => vec![joined::name(i)],
         true => defined_functions(&source.text()),
     });
@@ -25,11 +27,11 @@ pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Sourc
     };
     let before = format!(
         "hal.executable @{name} {{ hal.executable.variant @v target(<\"cuda\", \"cuda-nvptx-fb\", {{iree_codegen.target_info = \
-         #iree_gpu.target<arch = \"{}\", features = \"+ptx{}\", wgp = <compute = fp32, storage = b32, subgroup = none, \
+         #iree_gpu.target<arch = \"{}\", features = \"{}\", wgp = <compute = fp32, storage = b32, subgroup = none, \
          subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024, \
          max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}}>) {{\n{}builtin.module {{\n",
         unit.target,
-        unit.version.0,
+        unit.version_feature().unwrap_or_default(),
         names.enumerate().map(export).collect::<String>(),
     );
     joined::join(sources, &before, "}}}\n")

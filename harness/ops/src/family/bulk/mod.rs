@@ -31,6 +31,7 @@ pub const BULK: Definition = Definition {
             Axis::new("type", ELEMENTS),
             Axis::flag("hint"),
             Axis::flag("mask"),
+            Axis::function(),
         ]
     },
     flaws: Vec::new,

@@ -8,7 +8,7 @@ use crate::{
     Broken,
     axis::{Axis, Choices},
     builder::{Beside, Builder},
-    dimension::Predicate,
+    dimension::{MapOperand, Predicate},
     lang::{I16, I32, I64, Space, Value},
     op::{Call, MlirOp, Op, trailing, when},
     rules::Rules,
@@ -26,7 +26,8 @@ pub const LOAD: Definition = Definition {
             Axis::flag("multicast"),
             Axis::of::<Group>("group"),
         ];
-        let last = [Axis::of::<Override>("override"), Axis::predicate()];
+        let last =
+            [Axis::of::<Override>("override"), Axis::predicate(), Axis::map(MapOperand::GENERIC), Axis::function()];
         TensorCopy::axes(Direction::Load).into_iter().chain(own).chain(last).collect()
     },
     flaws: || [names_of(Flaw::OF_LOADS), names_of(LoadFlaw::ALL)].concat(),

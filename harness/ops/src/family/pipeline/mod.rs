@@ -13,6 +13,7 @@ use super::{
 use crate::{
     axis::{Axis, Choices},
     builder::{Beside, Builder},
+    dimension::MapOperand,
     draw::Span,
     lang::{Binary, I32, Space, Value},
     rules::Rules,
@@ -36,6 +37,8 @@ pub const PIPELINE: Definition = Definition {
             outputs,
             Axis::new("buffers", 1..=2),
             Axis::new("rank", 1..=3).pairwise(),
+            Axis::map(MapOperand::GENERIC),
+            Axis::function(),
         ]
     },
     flaws: Vec::new,
@@ -57,6 +60,10 @@ struct Pipeline {
 impl Pipeline {
     fn read(choices: Choices) -> Option<Box<dyn Form>> {
         let (rank, reduction): (usize, Option<Reduction>) = (choices.number("rank")?, choices.get("output"));
+        // Only a map in global memory can be edited where it lies.
+        if choices.flag("edit") && MapOperand::read(choices) != MapOperand::Global {
+            return None;
+        }
         Some(Box::new(Pipeline {
             edit: choices.flag("edit"),
             load: choices.flag("load").then(|| Load::tile(rank)),

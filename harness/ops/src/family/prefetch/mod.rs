@@ -7,7 +7,7 @@ use super::{
 use crate::{
     axis::{Axis, Choices},
     builder::{Beside, Builder},
-    dimension::Predicate,
+    dimension::{Function, MapOperand, Predicate},
     draw::Span,
     lang::{I32, I64, Space},
     op::{Call, MlirOp, Op, trailing, when},
@@ -15,7 +15,7 @@ use crate::{
     setup::Setup,
 };
 use nvconform_isa::{
-    Direction, Element, Feature, Mode,
+    Direction, Element, Feature, Mode, Named,
     launch::{Buffer, Role},
     named,
 };
@@ -23,7 +23,7 @@ use nvconform_isa::{
 pub const PREFETCH: Definition = Definition {
     name: "tma.prefetch",
     axes: || {
-        let last = [Axis::of::<Override>("override"), Axis::predicate()];
+        let last = [Axis::of::<Override>("override"), Axis::predicate(), Axis::map(MapOperand::ALL), Axis::function()];
         [Axis::of::<What>("what")].into_iter().chain(TensorCopy::axes(Direction::Load)).chain(last).collect()
     },
     flaws: || names_of(Flaw::OF_LOADS),
@@ -45,6 +45,8 @@ struct Prefetch {
     what: What,
     copy: TensorCopy,
     predicate: Predicate,
+    /// The address space of the pointer to the map.
+    space: Space,
 }
 
 impl Prefetch {
@@ -57,7 +59,16 @@ impl Prefetch {
             What::Bytes => plain && predicate == Predicate::None,
             What::Map => plain && !copy.hint,
         };
-        exists.then(|| Box::new(Prefetch { what, copy, predicate }) as _)
+        let space = match (what, MapOperand::read(choices)) {
+            (_, MapOperand::Global) | (What::Tensor | What::Map, MapOperand::Param | MapOperand::Constant) => {
+                Space::Generic
+            }
+            (What::Map, MapOperand::ConstantSpace) => Space::Constant,
+            // In a device function, `.param` can also mean that function's own parameters.
+            (What::Map, MapOperand::ParamSpace) if choices.get("function") == Some(Function::Kernel) => Space::Param,
+            _ => return None,
+        };
+        exists.then(|| Box::new(Prefetch { what, copy, predicate, space }) as _)
     }
 
     fn of_tensor(&self, b: &mut Builder) -> Op {
@@ -92,13 +103,16 @@ impl Prefetch {
     }
 
     fn of_map(&self, b: &mut Builder) -> Op {
-        let map = b.map(0);
+        let (map, in_param) = (b.map_in(0, self.space), self.space == Space::Param);
         let (map, predicate) = (b.operand("map", map), b.predicate(self.predicate));
-        let operands = || [map].into_iter().chain(predicate);
-        Op::new(format!("prefetch.tensormap [{map}];"))
-            .mlir(MlirOp::new("nvvm.prefetch", operands()).with("tensormap"))
-            .mlir(MlirOp::new("nvvm.prefetch.tensormap", operands()))
-            .call(Call::new("prefetch.tensormap.p0", [map]))
+        // For the parameter space the MLIR op takes the generic address, and an attribute.
+        let mlir_map = if in_param { b.map(0) } else { map };
+        let operands = || [mlir_map].into_iter().chain(predicate);
+        let space = if self.space == Space::Generic { String::new() } else { format!(".{}", self.space.qualifier()) };
+        Op::new(format!("prefetch{space}.tensormap [{map}];"))
+            .mlir(MlirOp::new("nvvm.prefetch", operands()).with("tensormap").with_if(in_param, "in_param_space"))
+            .mlir_if(!in_param, MlirOp::new("nvvm.prefetch.tensormap", operands()))
+            .call(Call::new(format!("prefetch.tensormap.p{}", self.space.number()), [map]))
             .under(predicate)
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     Broken,
     axis::{Axis, Choices},
     builder::{Beside, Builder},
-    dimension::Predicate,
+    dimension::{MapOperand, Predicate},
     lang::{I64, Space, Value},
     op::{Call, MlirOp, Op, trailing},
     rules::Rules,
@@ -53,7 +53,8 @@ pub const REDUCE_OVERRIDE: Definition = Definition {
 };
 
 fn axes(before: impl IntoIterator<Item = Axis>, after: impl IntoIterator<Item = Axis>) -> Vec<Axis> {
-    before.into_iter().chain(TensorCopy::axes(Direction::Store)).chain(after).collect()
+    let added = [Axis::map(MapOperand::GENERIC), Axis::function()];
+    before.into_iter().chain(TensorCopy::axes(Direction::Store)).chain(after).chain(added).collect()
 }
 
 fn override_axis() -> Axis {

@@ -27,6 +27,7 @@ pub const TENSORMAP: Definition = Definition {
             Axis::new("ordinal", 0..5),
             Axis::new("value", 0..16),
             Axis::new("space", [Space::Global, Space::Shared]),
+            Axis::function(),
         ]
     },
     flaws: || names_of(Flaw::ALL),
