@@ -28,7 +28,7 @@ pub struct Toolchain {
     pub(crate) runner: Arc<Runner>,
     pub(crate) probes: RwLock<HashMap<Probe, Support>>,
     pub(crate) custom_forms: RwLock<HashMap<String, String>>,
-    pub(crate) targets: RwLock<HashMap<(Target, PtxVersion), bool>>,
+    pub(crate) targets: RwLock<HashMap<(Target, Option<PtxVersion>), Option<(Target, PtxVersion)>>>,
 }
 
 /// Why a toolchain cannot take a way through it.

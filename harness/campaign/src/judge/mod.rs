@@ -9,9 +9,9 @@ mod emulate;
 use crate::{Bench, Verdict, legality, meaning::Checker};
 use anyhow::Result;
 use emulate::emulate;
-use nvconform_isa::{Assumptions, Layer, Stage};
+use nvconform_isa::{Assumptions, Layer, PtxVersion, Stage, Target};
 use nvconform_ops::{Class, Data, Generator, Kernel, Program, Route};
-use nvconform_toolchain::{Compiled, Depth, Failure, PtxModule, Unit};
+use nvconform_toolchain::{Compiled, Depth, Failure, Unit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::{
@@ -119,12 +119,6 @@ fn is_doomed(class: &Class) -> bool {
     matches!(class, Class::WrongTarget(_) | Class::IllFormed(_))
 }
 
-/// A compiler that is given no version may choose one that has the op, and the rules then expected the wrong thing.
-fn chose_newer_version(kernel: &Kernel, ptx: &Result<String, Failure>) -> bool {
-    let emitted = ptx.as_deref().ok().filter(|_| !kernel.names_version()).and_then(PtxModule::target);
-    emitted.is_some_and(|(_, version)| version > kernel.version())
-}
-
 /// The order that makes the best waves. Kernels that should compile come first, in case time runs out. They share
 /// modules, so they go by target. The others have a module each, so they go by form: one source then meets all its
 /// targets in one wave.
@@ -195,8 +189,11 @@ impl Bench<'_> {
             probes
         });
         self.toolchain.learn(probes.collect::<Vec<_>>().into_iter().flatten())?;
-        self.toolchain
-            .learn_targets(possible().map(|(_, kernel)| (kernel.target(), kernel.version())).collect::<FxHashSet<_>>())
+        let targets = possible().flat_map_iter(|(_, kernel)| {
+            let unnamed = (!kernel.names_version()).then_some((kernel.target(), None));
+            unnamed.into_iter().chain([(kernel.target(), Some(kernel.version()))])
+        });
+        self.toolchain.learn_targets(targets.collect::<FxHashSet<_>>())
     }
 
     /// The unit for a program that stands for `kernel`, with the limit that its lowering declares.
@@ -216,6 +213,13 @@ impl Bench<'_> {
             .map_err(|_| Verdict::Unsupported(format!("the toolchain cannot spell the form on route {route}")))?;
         if !self.toolchain.has_target(kernel.target(), kernel.version()) {
             return Err(Verdict::Unsupported("the toolchain lacks the chip or the PTX version".into()));
+        }
+        // The rules were applied to the target's first version. A back end may choose any other that has the target,
+        // but one that lacks it is a fault, which ptxas then shows.
+        let is_other_choice =
+            |(target, version): (Target, PtxVersion)| target.exists_in(version) && version != kernel.version();
+        if !kernel.names_version() && self.toolchain.default_for(kernel.target()).is_some_and(is_other_choice) {
+            return Err(Verdict::Unsupported("the toolchain's default PTX version is not the target's first".into()));
         }
         let unit = Unit {
             default_version: !kernel.names_version(),
@@ -268,11 +272,6 @@ impl Bench<'_> {
             for (judged, limit) in judged.iter_mut().zip(limits).filter(|(judged, _)| judged.unit.is_some()) {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 judged.verdict = match (legality::judge(&group.class, limit, failure.as_ref()), compiled.misprint) {
-                    (Verdict::Fail(_), _)
-                        if failure.is_none() && chose_newer_version(&judged.kernel, &compiled.ptx) =>
-                    {
-                        Verdict::Unsupported("without a PTX version, the toolchain chooses a newer one".into())
-                    }
                     (Verdict::Pass(_), Some(misprint)) => crate::text::misprinted(misprint),
                     (Verdict::Pass(_), _)
                         if let Some(wrong) = legality::annotation(&group.program, &compiled.annotations) =>

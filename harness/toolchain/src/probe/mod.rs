@@ -69,37 +69,55 @@ impl Toolchain {
         Ok(None)
     }
 
-    /// Finds out which of these the back end has. It only warns about an unknown chip or version, and goes on.
-    pub fn learn_targets(&self, targets: impl IntoIterator<Item = (Target, PtxVersion)>) -> Result<()> {
+    /// The target and version that the back end writes for an empty kernel. It only warns about an unknown chip or
+    /// version, and goes on, which gives `None`.
+    fn emitted_target(&self, target: Target, version: Option<PtxVersion>) -> Result<Option<(Target, PtxVersion)>> {
+        let unit = |layer| Unit {
+            default_version: version.is_none(),
+            ..self.empty(layer, target, version.unwrap_or(target.first_version()))
+        };
+        let (output, ptx) = match &self.kind {
+            Kind::Folder(folder) => {
+                let unit = unit(Layer::Llvm);
+                let output = Folder::on_ir(self, &folder.llc, &unit.source.body, folder.target_arguments(&unit), 1)?;
+                let ptx = output.stdout.clone();
+                (output, ptx)
+            }
+            Kind::Wheel(wheel) => {
+                let unit = unit(Layer::Mlir);
+                let (_, mut output) = wheel.serialize(self, &unit, &[&unit.source])?;
+                let ptx = String::from_utf8_lossy(&output.files.pop().flatten().unwrap_or_default()).into_owned();
+                (output, ptx)
+            }
+        };
+        Ok(Module::target(&ptx).filter(|_| !output.stderr.contains("not a recognized")))
+    }
+
+    /// Finds out what the back end makes of each target, at a version or, for `None`, when it is given none.
+    pub fn learn_targets<V: Into<Option<PtxVersion>>>(
+        &self,
+        targets: impl IntoIterator<Item = (Target, V)>,
+    ) -> Result<()> {
         let unknown: BTreeSet<_> = targets
             .into_iter()
+            .map(|(target, version)| (target, version.into()))
             .filter(|key| !self.targets.read().expect("no holder panics").contains_key(key))
             .collect();
         unknown.into_par_iter().try_for_each(|(target, version)| {
-            let (output, ptx) = match &self.kind {
-                Kind::Folder(folder) => {
-                    let unit = self.empty(Layer::Llvm, target, version);
-                    let output =
-                        Folder::on_ir(self, &folder.llc, &unit.source.body, folder.target_arguments(&unit), 1)?;
-                    let ptx = output.stdout.clone();
-                    (output, ptx)
-                }
-                Kind::Wheel(wheel) => {
-                    let unit = self.empty(Layer::Mlir, target, version);
-                    let (_, mut output) = wheel.serialize(self, &unit, &[&unit.source])?;
-                    let ptx = String::from_utf8_lossy(&output.files.pop().flatten().unwrap_or_default()).into_owned();
-                    (output, ptx)
-                }
-            };
-            let known = !output.stderr.contains("not a recognized") && Module::target(&ptx) == Some((target, version));
-            self.targets.write().expect("no holder panics").insert((target, version), known);
+            let emitted = self.emitted_target(target, version)?;
+            self.targets.write().expect("no holder panics").insert((target, version), emitted);
             Ok(())
         })
     }
 
+    /// What the back end writes when it is given no version. That must have been learnt.
+    pub fn default_for(&self, target: Target) -> Option<(Target, PtxVersion)> {
+        self.targets.read().expect("no holder panics")[&(target, None)]
+    }
+
     /// The pair must have been learnt.
     pub fn has_target(&self, target: Target, version: PtxVersion) -> bool {
-        self.targets.read().expect("no holder panics")[&(target, version)]
+        self.targets.read().expect("no holder panics")[&(target, Some(version))] == Some((target, version))
     }
 
     /// Answers these probes, all of one sort in one batch.
