@@ -36,7 +36,7 @@ pub use case::{Case, CaseFile};
 pub use check::{Checked, UserFile};
 pub use corpus::Corpus;
 pub use diff::{Change, Diff};
-pub use judge::{Judged, Sampling, Trial};
+pub use judge::{Judged, Sampling, Trial, stable_hash};
 pub use known::Known;
 pub use lab::{Bench, Lab};
 pub use meaning::{Checker, Reference};

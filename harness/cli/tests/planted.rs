@@ -138,6 +138,26 @@ const FAULTS: &[(&str, Plant, Kind, Stage)] = &[
     (BAD_IMMEDIATE, Script("llc", "sed -i '/call.*g2s/s/i32 3)/i32 0)/' input.ll\nreal \"$@\""), VerifierHole, LlvmVerify),
 ];
 
+const MAP_PREFETCH: &str =
+    "tma.prefetch:what=map,mode=tile,rank=1,hint=no,override=none,predicate=none,route=mlir,opt=O0";
+const STORE_ON_100: &str = "tma.store:mode=tile,rank=2,hint=yes,predicate=none,route=intrinsic,opt=O0,target=sm_100";
+
+/// Faults that show at one value of a dimension, and not without it.
+#[rustfmt::skip]
+const FAULTS_AT_ONE_VALUE: &[(&str, &str, Plant, Kind, Stage)] = &[
+    (STORE, "map=param", Emitted("s/cvta.param.u64/mov.b64/"), WrongCode, Llc),
+    (STORE, "map=param", Script("llc", "sed -i 's/!\"grid_constant\"/!\"other\"/' input.ll\nreal \"$@\""), WrongCode, Llc),
+    (REDUCE, "map=param", Read("s/, nvvm.grid_constant//"), WrongCode, Translate),
+    (PIPELINE, "map=param", Emitted("/mov/s/_param_2/_param_1/"), WrongCode, Llc),
+    (STORE, "map=constant", Emitted("s/cvta.const/cvta.global/"), WrongCode, Llc),
+    (MAP_PREFETCH, "map=constant-space", Wheel("s/prefetch.const/prefetch/"), WrongCode, Llc),
+    (MAP_PREFETCH, "map=param-space", Wheel("/prefetch.param/d"), WrongCode, Llc),
+    (STORE, "function=device", Emitted("/ld.param.b32/s/_op0_param_2/_op0_param_1/"), WrongCode, Llc),
+    (STORE_O2, "function=device", Optimised("/call void @kernel[0-9]*_op/d"), WrongCode, Opt),
+    (OVERRIDE, "function=device", Wheel(r"/st.param.b16/s/%rs[0-9]+/0/"), WrongCode, Llc),
+    (STORE_ON_100, "ptx=default", Script("llc", "case \"$*\" in *+ptx*) real \"$@\";; *) real \"$@\" | sed 's/^.version.*/.version 8.0/';; esac"), InvalidPtx, Llc),
+];
+
 #[rustfmt::skip]
 const HARMLESS: &[(&str, Plant)] = &[
     (STORE, Emitted("s/%rd/%wide/g; s/%r([0-9<])/%narrow\\1/g")),
@@ -221,6 +241,35 @@ fn every_planted_fault_is_caught() {
         times[times.len() - 1]
     );
     assert!(missed.is_empty(), "{}", missed.join("\n"));
+}
+
+#[test]
+fn a_fault_at_one_value_is_caught_there_alone_and_named_after_it() {
+    FAULTS_AT_ONE_VALUE.par_iter().for_each(|&(query, value, plant, kind, stage)| {
+        let desk = Desk::new();
+        let arguments = plant.install(&desk);
+        let ran = run(&desk, query, arguments);
+        assert_eq!(ran.status, 0, "{plant:?} shows without {value}:\n{}{}", ran.stdout, ran.stderr);
+
+        let ran = run(&desk, &format!("{query},{value}"), arguments);
+        let findings = desk.results("out").findings;
+        let found: Vec<_> = findings.iter().map(|finding| &finding.signature).collect();
+        let caught =
+            matches!(found[..], [own] if (own.kind, own.stage) == (kind, stage) && own.dimensions.contains(value));
+        assert!(ran.status == 1 && caught, "{plant:?} is no {kind} at {stage}:\n{}{}", ran.stdout, ran.stderr);
+    });
+    println!("{} faults at one value caught there alone", FAULTS_AT_ONE_VALUE.len());
+}
+
+#[test]
+fn values_that_are_not_the_cause_shrink_away() {
+    let desk = Desk::new();
+    let arguments = Emitted(NO_HINT).install(&desk);
+    let ids = ["", ",map=param,function=device,target=sm_90a,ptx=default", ",map=constant"].map(|values| {
+        run(&desk, &format!("{STORE}{values}"), arguments).exits(1);
+        desk.results("out").findings.into_iter().map(|finding| finding.id).collect::<Vec<_>>()
+    });
+    assert!(ids.iter().all(|own| own.len() == 1 && *own == ids[0]), "{ids:?}");
 }
 
 #[test]

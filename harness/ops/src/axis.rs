@@ -41,7 +41,7 @@ impl Axis {
     }
 
     /// An axis that the first release lacked. Its first value must be what kernels did until then.
-    fn added(self) -> Axis {
+    pub fn added(self) -> Axis {
         Axis { original: 1, is_added: true, ..self.pairwise() }
     }
 

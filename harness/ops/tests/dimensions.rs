@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 
 fn random_kernels(count: usize) -> impl Iterator<Item = Kernel> {
     let (mut rng, queries) = (fastrand::Rng::with_seed(0), Query::everything());
-    (0..count)
-        .filter_map(move |i| queries[i % queries.len()].arbitrary(&mut Unstructured::new(&[0; 20].map(|_| rng.u8(..)))))
+    (0..count).filter_map(move |i| {
+        queries[i % queries.len()]
+            .arbitrary(&mut Unstructured::new(&[0; Query::ORIGINAL_BYTES + Query::ADDITION_BYTES].map(|_| rng.u8(..))))
+    })
 }
 
 #[test]
@@ -19,6 +21,30 @@ fn an_id_reads_back_and_any_part_of_it_selects_its_kernel() {
                 Query::parse(&format!("{}:{axis}={value}", kernel.family().name())).unwrap()[0].matches(&kernel),
                 "{axis} of {kernel}"
             );
+        }
+    }
+}
+
+#[test]
+fn a_whole_id_selects_only_its_kernel() {
+    for kernel in random_kernels(100) {
+        assert_eq!(Query::parse(&kernel.to_string()).unwrap()[0].plan(0), [kernel]);
+    }
+}
+
+#[test]
+fn the_plan_has_each_added_value_with_each_option_on_each_route() {
+    let plan = Query::parse("tma.prefetch").unwrap()[0].plan(0);
+    for value in
+        ["map=param", "map=constant", "map=param-space", "map=constant-space", "function=device", "ptx=default"]
+    {
+        let options: &[_] =
+            if value == "ptx=default" { &["what=tensor"] } else { &["predicate=none", "predicate=loaded"] };
+        for (option, route) in
+            options.iter().flat_map(|option| ["mlir", "inline", "intrinsic"].map(|route| (option, route)))
+        {
+            let query = &Query::parse(&format!("tma.prefetch:{value},{option},route={route}")).unwrap()[0];
+            assert!(plan.iter().any(|kernel| kernel.runs() && query.matches(kernel)), "{value},{option} on {route}");
         }
     }
 }

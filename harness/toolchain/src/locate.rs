@@ -17,6 +17,9 @@ pub(crate) enum Kind {
     Wheel(Wheel),
 }
 
+/// For a target and the version that is named with it, if any, the pair that the back end writes.
+type EmittedTargets = HashMap<(Target, Option<PtxVersion>), Option<(Target, PtxVersion)>>;
+
 pub struct Toolchain {
     /// As the user gave it.
     pub name: String,
@@ -28,7 +31,7 @@ pub struct Toolchain {
     pub(crate) runner: Arc<Runner>,
     pub(crate) probes: RwLock<HashMap<Probe, Support>>,
     pub(crate) custom_forms: RwLock<HashMap<String, String>>,
-    pub(crate) targets: RwLock<HashMap<(Target, Option<PtxVersion>), Option<(Target, PtxVersion)>>>,
+    pub(crate) targets: RwLock<EmittedTargets>,
 }
 
 /// Why a toolchain cannot take a way through it.

@@ -2,6 +2,7 @@
 
 use crate::common::*;
 use nvconform_campaign::{Judged, Known, Lab, Sampling, Trial, Verdict};
+use nvconform_isa::Stage;
 use nvconform_ops::Query;
 use nvconform_toolchain::{Limits, Runner};
 
@@ -40,6 +41,28 @@ fn a_batch_gives_each_kernel_the_answer_that_it_gets_alone() {
         together.iter().zip(&alone).for_each(|(a, b)| assert_eq!(outcome(a), outcome(b), "{} on {name}", a.kernel));
         assert!(2 * few < many, "{few} processes against {many} on {name}");
         assert!(together.iter().any(|judged| matches!(judged.verdict, Verdict::Refused(..))));
+    }
+}
+
+#[test]
+fn device_functions_and_maps_outside_global_memory_share_batches_on_every_route() {
+    let query = "tma.reduce:mode=tile,rank=2,hint=yes,route=mlir,route=inline,route=intrinsic,opt=O2,\
+                 map=param,map=constant,function=device";
+    let kernels = Query::parse(&format!("{query},{PLAIN}")).unwrap()[0].plan(0);
+    let trials: Vec<_> = kernels.into_iter().map(Trial::from).collect();
+    for name in ["llvm-24", "llvm-21"] {
+        let lab = Lab::open(&[name.into()], None, home(), Runner::new(Limits::default(), None)).unwrap();
+        let bench = lab.benches().next().unwrap();
+        bench.learn(&trials).unwrap();
+        let before = lab.runner.processes();
+        for judged in bench.judge(&trials, Sampling { seed: 0, scale: 1 }).unwrap() {
+            assert!(matches!(judged.verdict, Verdict::Pass(Stage::Emulator)), "{}: {}", judged.kernel, judged.verdict);
+            let ptx = judged.ptx.unwrap();
+            let (function, kernel) = ptx.split_once(".entry").unwrap();
+            assert!(function.contains("cp.reduce") && !kernel.contains("cp.reduce"), "it was inlined:\n{ptx}");
+        }
+        let processes = (lab.runner.processes() - before) as usize;
+        assert!(processes < trials.len(), "{processes} processes for {} kernels on {name}", trials.len());
     }
 }
 

@@ -2,8 +2,9 @@
 
 use crate::common::*;
 use nvconform_campaign::{
-    Known, Lab,
+    Known, Lab, Trial,
     fuzz::{self, Fuzzer},
+    stable_hash,
 };
 use nvconform_toolchain::{Limits, Runner};
 use std::collections::BTreeSet;
@@ -31,6 +32,27 @@ fn nearly_every_input_is_a_case_and_a_byte_changes_little() {
             (decoded + 1, running + u32::from(before.kernel.runs()), near + u32::from(changed <= 3));
     }
     assert!(decoded >= 990 && running >= 550 && near >= 930, "{decoded} decoded, {running} run, {near} stay near");
+}
+
+/// The digests are those of the first release, on the same inputs.
+#[test]
+fn inputs_without_the_marker_are_the_cases_that_they_always_were() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    let inputs: Vec<Vec<u8>> = (0..2000).map(|_| (0..rng.usize(1..=300)).map(|_| rng.u8(..)).collect()).collect();
+    let digest = |case: fn(&[u8]) -> Option<Trial>| {
+        let cases = inputs.iter().filter_map(|input| case(input));
+        stable_hash(&cases.map(|trial| format!("{} {:?}\n", trial.kernel, trial.data)).collect::<String>())
+    };
+    assert_eq!(digest(fuzz::compile_case), 0xce94_5083_0d80_f885);
+    assert_eq!(digest(|input| Some(fuzz::execute_case(input))), 0x090b_e86a_9d4c_49f6);
+}
+
+#[test]
+fn the_marked_seeds_reach_every_added_dimension() {
+    let seed = |path: &str| std::fs::read(corpus().join("fuzz").join(path)).unwrap();
+    let id = fuzz::compile_case(&seed("compile/additions")).unwrap().kernel.to_string();
+    assert!(id.ends_with(",ptx=default,map=param,function=device"), "{id}");
+    assert!(fuzz::execute_case(&seed("execute/additions")).kernel.has_addition());
 }
 
 #[test]

@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -24,10 +25,13 @@ struct Function {
 
 // The address at which the emulator has its one allocation.
 constexpr CUdeviceptr BASE = 1ULL << 48U;
+// Where the host writes the one variable that a module can have, which is in constant memory.
+constexpr CUdeviceptr VARIABLE = 1ULL << 40U;
 
 FILE *requests, *replies;
 std::vector<char> memory;
 size_t allocated;
+std::string variable;
 std::list<std::string> modules;
 std::list<Function> functions;
 // After a fault every call fails with its status, as in a real context.
@@ -118,6 +122,17 @@ CUresult encode(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, con
   return ask(line, "", map, sizeof *map);
 }
 
+// The bytes of the kernel's parameters after the first. Like a driver, it takes their number from the kernel.
+std::string maps_by_value(const Function &kernel, void **parameters) {
+  const size_t start = kernel.ptx->find(" " + kernel.name + "(");
+  const std::string signature = kernel.ptx->substr(start, kernel.ptx->find(')', start) - start);
+  std::string bytes;
+  for (std::ptrdiff_t i = 1; i <= std::count(signature.begin(), signature.end(), ','); i++) {
+    bytes.append(static_cast<const char *>(parameters[i]), sizeof(CUtensorMap));
+  }
+  return bytes;
+}
+
 } // namespace
 
 CUresult cuInit(unsigned /*flags*/) {
@@ -189,6 +204,10 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
+  if (to == VARIABLE && bytes <= variable.size()) {
+    memcpy(variable.data(), from, bytes);
+    return spoilt;
+  }
   if (to != BASE || bytes > allocated) return CUDA_ERROR_INVALID_VALUE;
   memory.assign(static_cast<const char *>(from), static_cast<const char *>(from) + bytes);
   return spoilt;
@@ -220,6 +239,17 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   return ptx->find(std::string(" ") + name + "(") != std::string::npos ? spoilt : CUDA_ERROR_NOT_FOUND;
 }
 
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+  const auto *ptx = reinterpret_cast<const std::string *>(module);
+  const std::string declaration = std::string(" .b8 ") + name + "[";
+  const size_t start = ptx->find(declaration);
+  if (start == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+  variable.assign(std::stoul(ptx->substr(start + declaration.size(), 8)), 0);
+  *address = VARIABLE;
+  if (bytes != nullptr) *bytes = variable.size();
+  return spoilt;
+}
+
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
   reinterpret_cast<Function *>(function)->most_shared_bytes = value;
@@ -241,11 +271,14 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *grid, CUfunction function, void 
     return CUDA_ERROR_INVALID_VALUE;
   }
   std::string line = "launch " + kernel.name;
-  const std::array<size_t, 6> numbers = {grid->blockDimX,         blocks,             grid->sharedMemBytes,
-                                         grid->gridDimX / blocks, kernel.ptx->size(), memory.size()};
+  const std::string maps = maps_by_value(kernel, parameters);
+  const std::array<size_t, 8> numbers = {
+      grid->blockDimX,    blocks,        grid->sharedMemBytes, grid->gridDimX / blocks,
+      kernel.ptx->size(), memory.size(), maps.size(),          variable.size()};
   for (const size_t number : numbers) line += " " + std::to_string(number);
   // A launch returns before its kernel ends, so the status waits for the next call.
-  spoilt = ask(line, *kernel.ptx + std::string(memory.begin(), memory.end()), memory.data(), memory.size());
+  const std::string bytes = *kernel.ptx + std::string(memory.begin(), memory.end()) + maps + variable;
+  spoilt = ask(line, bytes, memory.data(), memory.size());
   return CUDA_SUCCESS;
 }
 

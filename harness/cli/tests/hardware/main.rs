@@ -20,6 +20,7 @@ fn main() {
     }
     let tests = trials![
         verdicts::a_right_device_passes_and_a_stand_in_is_never_called_hardware,
+        verdicts::maps_by_value_and_in_constant_memory_reach_the_device,
         verdicts::a_driver_that_runs_nothing_shows_nothing,
         verdicts::a_fault_planted_in_one_cubin_is_blamed_on_ptxas_and_shrunk,
         verdicts::one_mismatch_does_not_absorb_another_of_its_op,

@@ -33,6 +33,27 @@ pub fn a_right_device_passes_and_a_stand_in_is_never_called_hardware() {
     assert!(results.forms.iter().any(|form| form.form == "a broken run-time rule"), "traps ran on request");
 }
 
+pub fn maps_by_value_and_in_constant_memory_reach_the_device() {
+    let pipeline = "tma.pipeline:edit=no,load=yes,compute=no,output=add,buffers=1,rank=2";
+    for map in ["map=param", "map=constant"] {
+        let queries = [REDUCE, pipeline].map(|query| format!("{query},{map},function=kernel,function=device"));
+        let host = Host::with_bundle("", &queries.each_ref().map(String::as_str));
+        host.execute("", "--record").exits(0);
+        assert_eq!(host.kernels(Standing::Pass), 4, "{map}");
+        assert!(host.results().totals.executions >= 4 * 60 && host.recordings()[0].1.entries() > 0, "{map}");
+
+        let host = Host::with_bundle(MIN_TO_MAX, &[&format!("{REDUCE},{map},function=device")]);
+        host.execute("", "").exits(1);
+        host.desk.run("report out").exits(0);
+        let results = host.results();
+        assert_eq!(only(&results).signature.stage, Stage::Ptxas);
+        let program = format!("out/report/findings/{}/repro.cpp", only(&results).id);
+        let passing = if map == "map=param" { "parameters[] = {&record,&map[0]}" } else { "cuModuleGetGlobal" };
+        assert!(host.desk.read(&program).contains(passing));
+        duct::cmd!("c++", "-fsyntax-only", "-I", tools("cuda-headers"), host.desk.path(&program)).run().unwrap();
+    }
+}
+
 pub fn a_driver_that_runs_nothing_shows_nothing() {
     let host = Host::with_bundle("", &[REDUCE, LOAD, "tma.prefetch:what=bytes"]);
     host.execute("idle", "--record").exits(2).says("the driver runs nothing");
