@@ -4,14 +4,16 @@ use anyhow::Result;
 use nvconform_campaign::{fuzz::Fuzzer, hardware, results::Finding};
 use nvconform_device::Executor;
 use std::{
-    sync::{
-        Mutex,
-        atomic::{AtomicU8, Ordering::Relaxed},
-    },
+    cell::RefCell,
+    mem::ManuallyDrop,
+    sync::atomic::{AtomicU8, Ordering::Relaxed},
     time::Duration,
 };
 
-static FUZZER: Mutex<Option<Fuzzer>> = Mutex::new(None);
+thread_local! {
+    /// libFuzzer starts a target and runs it on one thread. It may exit in the middle of a run, so nothing is dropped.
+    static FUZZER: ManuallyDrop<RefCell<Option<Fuzzer>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
 /// libFuzzer reads this section as coverage, which steers it by what happened in the compilers' processes.
 #[used]
@@ -40,12 +42,14 @@ pub fn start(target: &str) {
         fuzzer = fuzzer.with_gpu(gpu.inspect_err(|error| eprintln!("No GPU is used: {error:#}")).ok());
         or_exit(fuzzer.warm_up());
     }
-    *FUZZER.lock().expect("no holder panics") = Some(fuzzer);
+    FUZZER.with(|own| own.replace(Some(fuzzer)));
 }
 
 fn run(step: impl FnOnce(&mut Fuzzer) -> Result<Vec<Finding>>) {
-    let mut guard = FUZZER.lock().expect("a panic ends the process");
-    let fuzzer = guard.as_mut().expect("the target's init has run");
+    FUZZER.with(|own| run_on(own.borrow_mut().as_mut().expect("the target's init has run"), step));
+}
+
+fn run_on(fuzzer: &mut Fuzzer, step: impl FnOnce(&mut Fuzzer) -> Result<Vec<Finding>>) {
     let findings = or_exit(step(fuzzer));
     for finding in &findings {
         eprintln!("New finding {}: {}\n  {}", finding.id, finding.title, fuzzer.out().join(&finding.case).display());

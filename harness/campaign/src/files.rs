@@ -8,14 +8,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// A file that is of no use when it is empty.
 pub fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let bytes = read_data(path, most)?;
+    ensure!(!bytes.trim_ascii().is_empty(), "{} is empty", path.display());
+    Ok(bytes)
+}
+
+pub fn read_data(path: &Path, most: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let too_large = || format!("{} is larger than the limit of {} MiB", path.display(), most >> 20);
     let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(file.metadata()?.len() <= most, too_large());
     file.take(most + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= most, too_large());
-    ensure!(!bytes.trim_ascii().is_empty(), "{} is empty", path.display());
     Ok(bytes)
 }
 

@@ -12,6 +12,7 @@ Examples:
   nvconform run --toolchain ~/llvm/build --time 10m
   nvconform sweep nvvm.convert                    ops by the start of their names
   nvconform check kernel.mlir --target sm_90a
+  nvconform emulate kernel.ptx --launch launch.toml --out buffers
   nvconform explain tma.store:predicate=false     each stage's text for one case
   nvconform report nvconform-out
   git bisect run sh -c 'ninja -C build || exit 125; nvconform replay --bisect --toolchain build case.toml'
@@ -21,6 +22,13 @@ Exit status:
   1  a new finding, or for diff a regression
   2  wrong usage, bad input or a broken tool
   3  no new finding, but something that was asked for was not judged";
+
+const EMULATE_STATUS: &str = "\
+Exit status:
+  0  the kernel ends cleanly
+  1  a fault, a race or undefined behaviour
+  2  wrong usage or bad input
+  3  the emulator cannot tell";
 
 fn positive_duration(text: &str) -> Result<Duration, String> {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -59,6 +67,18 @@ pub enum Command {
     Check {
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
+    },
+    /// Run one kernel of a PTX file in the emulator, and write each buffer's final bytes to NAME.bin under --out
+    #[command(after_help = EMULATE_STATUS)]
+    Emulate {
+        #[arg(value_name = "FILE.ptx")]
+        file: PathBuf,
+        /// The grid, the arguments and the buffers; see docs/emulator.md
+        #[arg(long, value_name = "FILE.toml")]
+        launch: PathBuf,
+        /// The most warp instructions
+        #[arg(long, value_name = "N", default_value_t = nvconform_campaign::DEFAULT_STEPS)]
+        steps: u64,
     },
     /// Run stored cases and GPU recordings again
     Replay {
@@ -177,7 +197,7 @@ pub struct Options {
     /// Only this target, such as sm_90; repeatable
     #[arg(long = "target", value_name = "TARGET", global = true)]
     pub targets: Vec<Target>,
-    /// Chooses the plan's free dimensions and the data
+    /// Chooses the plan's free dimensions and the data; for emulate, the order in which warps run
     #[arg(long, value_name = "N", global = true, default_value_t = 0)]
     pub seed: u64,
     /// How long to go on, such as 30s or 10m

@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_campaign::{
-    Campaign, Corpus, Diff, Known, UserFile,
+    Campaign, Conclusion, Corpus, Diff, Emulation, Known, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
@@ -46,6 +46,15 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 options.campaign("check", |campaign| campaign.check(&options.lab()?, &files, &options.targets))?;
             summary::print_checked(&checked, &results, &options.out());
             Ok(results.exit_status())
+        }
+        Command::Emulate { file, launch, steps } => {
+            let emulation = Emulation::run(&file, &launch, &options.out(), (options.seed, steps))?;
+            emulation.account.iter().for_each(|line| say!("{line}"));
+            Ok(match emulation.conclusion {
+                Conclusion::Clean => 0,
+                Conclusion::Fault => 1,
+                Conclusion::CannotTell => 3,
+            })
         }
         Command::Replay { paths, bisect } => replay(&options, &paths, bisect),
         Command::Explain { case } => explain::explain(&options, &case),

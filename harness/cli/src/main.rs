@@ -26,8 +26,9 @@ fn main() -> ExitCode {
     let bisecting = matches!(cli.command, arguments::Command::Replay { bisect: true, .. });
     // The first signal lets the children be ended and the results be written. A later one does not wait, unless it
     // comes so soon that it is the same one, sent to the process and to its group.
-    let mut first = None;
-    let stop = move || match first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+    // An emulation has no children and no results to save.
+    let (mut first, is_emulating) = (None, matches!(cli.command, arguments::Command::Emulate { .. }));
+    let stop = move || match is_emulating || first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
         true => std::process::exit(INTERRUPTED.into()),
         false => interrupt(),
     };

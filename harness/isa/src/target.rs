@@ -41,6 +41,21 @@ impl Target {
         self.chip
     }
 
+    /// The most shared memory that one block can have, after the table of compute capabilities in CUDA's programming
+    /// guide. It is `None` for a chip that the table lacks.
+    pub fn most_shared_bytes(self) -> Option<u32> {
+        let kibibytes = match self.chip {
+            ..70 => 48,
+            70 | 72 => 96,
+            75 => 64,
+            80 | 87 => 163,
+            86 | 89 | 120 | 121 => 99,
+            90 | 100 | 101 | 103 | 110 => 227,
+            _ => return None,
+        };
+        Some(kibibytes << 10)
+    }
+
     /// The PTX version that introduced the target.
     pub fn first_version(self) -> PtxVersion {
         PtxVersion(match (self.chip, self.suffix) {

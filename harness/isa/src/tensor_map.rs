@@ -22,7 +22,7 @@ impl Interleave {
 }
 
 /// What one copy moves: the part of a map in which the driver's three encoders differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Geometry {
     Tiled {
         box_dim: [u32; 5],
@@ -44,7 +44,7 @@ pub enum Geometry {
 }
 
 /// Dimension 0 is innermost. Entries at and past `rank` are ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TensorMap {
     pub address: u64,
     pub element: Element,

@@ -22,6 +22,10 @@ const PATIENCE: u32 = 3;
 const MAX_RESIDENT_WARPS: usize = 132 * 64;
 const MAX_REGISTER_BYTES: usize = 4 << 30;
 
+/// The host memory that the record of accesses to global memory may take, and the steps between two looks at it.
+const MAX_SHADOW_BYTES: usize = 8 << 30;
+const SHADOW_INTERVAL: u64 = 1 << 22;
+
 /// The steps without progress before the first search for an endless loop, and the rounds that a search lasts. The
 /// distance doubles each time, so that searching costs a long computation next to nothing.
 const FIRST_SEARCH: u64 = 1 << 12;
@@ -136,7 +140,12 @@ impl Machine {
         let (mut polling_rounds, mut quiet_since, mut next_search) = (0, 0, FIRST_SEARCH);
         let mut states = Vec::new();
         loop {
-            let activity = self.run_round(core)?;
+            let (before, activity) = (self.pace.steps, self.run_round(core)?);
+            if before / SHADOW_INTERVAL != self.pace.steps / SHADOW_INTERVAL
+                && self.order.shadow.bytes() > MAX_SHADOW_BYTES
+            {
+                return Err(Stop::Unknown("the check for races needs more than 8 GiB for this launch"));
+            }
             if !self.seats[..self.pace.seats].iter().any(|seat| seat.is_taken) {
                 return Ok(());
             }

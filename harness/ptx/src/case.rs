@@ -2,8 +2,8 @@
 
 use crate::{Emulator, Program};
 use nvconform_isa::{
-    Assumption, Assumptions, Launch, Reading, TensorMap,
-    launch::{Island, RECORD_BYTES, Shape},
+    Assumption, Assumptions, Launch, MAP_BYTES, Reading, TensorMap,
+    launch::{CONSTANT_MAPS, Island, MapSpace, RECORD_BYTES, Shape},
 };
 use nvconform_machine::{Ending, Events, Grid, Options, memory::ALLOCATION_SPACING};
 
@@ -43,7 +43,7 @@ impl Emulator {
         global.image.extend_from_slice(initial);
         let record = global.allocate(ARENA_ADDRESS, RECORD_BYTES);
         let encode = |map: &TensorMap| Ok::<_, std::convert::Infallible>(map.to_bytes());
-        let Ok(()) = launch.write_record((&mut global.image[record], ARENA_ADDRESS), buffer_address, encode);
+        let Ok(()) = launch.write_record((&mut global.image[record.clone()], ARENA_ADDRESS), buffer_address, encode);
         launch
             .buffers
             .iter()
@@ -53,6 +53,11 @@ impl Emulator {
             .islands()
             .for_each(|Island { buffer, offset, image }| global.map(buffer_address(buffer) + offset, image));
 
+        let maps = match launch.map_space() {
+            MapSpace::Global => Vec::new(),
+            MapSpace::Param | MapSpace::Constant => launch.encoded_maps(&global.image[record]).to_vec(),
+        };
+        self.pass_arguments(program, launch.map_space(), &maps);
         run.ending = self.run_clusters(program, launch.shape, 1, true).err().map(|ending| *ending);
         (run.assumed, run.steps) = (self.machine.reading.assumed, self.machine.steps());
         std::mem::swap(&mut run.memory, &mut self.machine.global.image);
@@ -66,15 +71,37 @@ impl Emulator {
         program: &Program,
         shape: Shape,
         clusters: u32,
+        (space, maps): (MapSpace, &[u8]),
         arena: &mut [u8],
     ) -> Result<(), Box<Ending>> {
         let global = &mut self.machine.global;
         global.clear();
         let bytes = global.allocate(ARENA_ADDRESS, arena.len());
         global.image[bytes.clone()].copy_from_slice(arena);
+        self.pass_arguments(program, space, maps);
         let result = self.run_clusters(program, shape, clusters, false);
         arena.copy_from_slice(&self.machine.global.image[bytes]);
         result
+    }
+
+    /// Loads the variables, and gives the kernel its records and those tensor maps that are not in global memory.
+    fn pass_arguments(&mut self, program: &Program, space: MapSpace, maps: &[u8]) {
+        let (machine, linkage) = (&mut self.machine, &program.linkage);
+        machine.load_variables(linkage);
+        machine.parameters.clear();
+        machine.parameters.extend(ARENA_ADDRESS.to_le_bytes());
+        match (space, linkage.variable(CONSTANT_MAPS)) {
+            (MapSpace::Param, _) => {
+                for (parameter, map) in linkage.parameters.iter().skip(1).zip(maps.chunks(MAP_BYTES)) {
+                    machine.parameters.resize(parameter.bytes.start, 0);
+                    machine.parameters.extend(map);
+                }
+            }
+            (MapSpace::Constant, Some(variable)) => {
+                machine.bytes_of(variable).iter_mut().zip(maps).for_each(|(byte, &value)| *byte = value)
+            }
+            _ => {}
+        }
     }
 
     fn run_clusters(
@@ -84,8 +111,6 @@ impl Emulator {
         clusters: u32,
         records_events: bool,
     ) -> Result<(), Box<Ending>> {
-        self.machine.parameters.clear();
-        self.machine.parameters.extend(ARENA_ADDRESS.to_le_bytes());
         let grid = Grid {
             blocks: [clusters * shape.blocks, 1, 1],
             block: [shape.threads, 1, 1],
@@ -95,6 +120,6 @@ impl Emulator {
         };
         // A generated wait only gives up in order to trap, so one that cannot end is best called a deadlock at once.
         let options = Options { seed: 0, steps: STEPS * u64::from(clusters), waits_time_out: false, records_events };
-        self.launch(program, &grid, &options)
+        self.launch_loaded(program, &grid, &options)
     }
 }

@@ -17,14 +17,14 @@ pub struct Emulator {
 impl Emulator {
     /// Adds the program's variables to the machine's memory, and runs a grid that [`Grid::validate`] accepts.
     pub fn launch(&mut self, program: &Program, grid: &Grid, options: &Options) -> Result<(), Box<Ending>> {
-        let Machine { global, constants, .. } = &mut self.machine;
-        constants.clone_from(&program.constants);
-        for variable in &program.globals {
-            let bytes = global.allocate(variable.address, variable.size);
-            global.image[bytes][..variable.initial.len()].copy_from_slice(&variable.initial);
-        }
+        self.machine.load_variables(&program.linkage);
+        self.launch_loaded(program, grid, options)
+    }
+
+    /// As [`Emulator::launch`], on a machine that has the variables already, as after [`Machine::prepare`].
+    pub fn launch_loaded(&mut self, program: &Program, grid: &Grid, options: &Options) -> Result<(), Box<Ending>> {
         self.state.loose.clear();
-        let grid = Grid { static_shared_bytes: program.static_shared_bytes, ..*grid };
+        let grid = Grid { static_shared_bytes: program.linkage.static_shared_bytes, ..*grid };
         self.machine.launch(&mut PtxCore { program, state: &mut self.state }, &grid, options)
     }
 

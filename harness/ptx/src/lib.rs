@@ -19,5 +19,5 @@ mod syntax;
 pub use case::{ARENA_ADDRESS, Run};
 pub use emulator::Emulator;
 pub use error::{ErrorKind, ParseError};
-pub use program::{Bounds, Looseness, Parameter, Program};
+pub use program::{Looseness, Program};
 pub use syntax::{Item, ItemKind, MAX_PTX_BYTES, Module};

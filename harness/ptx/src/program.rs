@@ -5,31 +5,7 @@ use crate::{
     special::Special,
     syntax::Type,
 };
-use nvconform_machine::{Atomic, Collective, Machine, MemoryAccess, Request, memory::Space};
-
-/// What a kernel's directives demand of its launch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Bounds {
-    /// `.maxntid`, of which only the product counts.
-    pub most_threads: Option<[u32; 3]>,
-    /// `.reqntid`
-    pub block: Option<[u32; 3]>,
-    /// `.reqnctapercluster`
-    pub cluster: Option<[u32; 3]>,
-    /// `.maxclusterrank`
-    pub most_cluster_blocks: Option<u32>,
-    /// `.explicitcluster`
-    pub needs_cluster: bool,
-    /// `.blocksareclusters`: the grid of a launch counts clusters.
-    pub counts_clusters: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    pub name: String,
-    /// Its bytes among all the kernel's parameters.
-    pub bytes: std::ops::Range<usize>,
-}
+use nvconform_machine::{Atomic, Collective, Linkage, Machine, MemoryAccess, Request, memory::Space};
 
 /// Why a GPU may give other bits than the emulator for an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,12 +19,7 @@ pub enum Looseness {
 /// A kernel, ready to run.
 #[derive(Default)]
 pub struct Program {
-    pub name: String,
-    pub target: Option<nvconform_isa::Target>,
-    pub parameters: Vec<Parameter>,
-    pub bounds: Bounds,
-    /// The shared memory before the dynamic part.
-    pub static_shared_bytes: u32,
+    pub linkage: Linkage,
     pub(crate) instructions: Vec<Instruction>,
     /// The kernel comes first.
     pub(crate) functions: Vec<Function>,
@@ -58,8 +29,6 @@ pub struct Program {
     pub(crate) presets: Vec<(Slot, Preset)>,
     /// The two rows of the clock, which are set before each instruction that reads them.
     pub(crate) clock: Option<Slot>,
-    pub(crate) globals: Vec<GlobalVariable>,
-    pub(crate) constants: Vec<u8>,
     pub(crate) lines: u32,
 }
 
@@ -69,13 +38,6 @@ pub(crate) enum Preset {
     Special(Special),
     /// The address of dynamic shared memory plus an offset. It is known only once all variables have their place.
     DynamicShared(u32),
-}
-
-pub(crate) struct GlobalVariable {
-    pub address: u64,
-    pub size: usize,
-    /// The first bytes. The rest are zeros.
-    pub initial: Vec<u8>,
 }
 
 /// A function's registers have their rows for good, and its variables lie in a frame in local memory.

@@ -13,7 +13,10 @@
 //! It notes each context and each hang in the file `STAND_IN_LOG`.
 
 use anyhow::{Context, Result};
-use nvconform_isa::{Fault, TensorMap, Trap, launch::Shape};
+use nvconform_isa::{
+    Fault, TensorMap, Trap,
+    launch::{MapSpace, Shape},
+};
 use nvconform_machine::Stop;
 use nvconform_ptx::{Emulator, Module, Program};
 use std::{
@@ -51,9 +54,14 @@ impl Device {
     fn launch(&mut self, request: &str, input: &mut impl Read) -> Result<Result<Vec<u8>, i32>> {
         let (function, numbers) = request.split_once(' ').context("a launch names its function")?;
         let numbers = numbers.split(' ').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
-        let [threads, blocks, shared_bytes, clusters, ptx_bytes, arena_bytes] = numbers[..].try_into()?;
-        let (mut ptx, mut arena) = (vec![0; ptx_bytes as usize], vec![0; arena_bytes as usize]);
-        input.read_exact(&mut ptx).and_then(|()| input.read_exact(&mut arena))?;
+        let [threads, blocks, shared_bytes, clusters, ref lengths @ ..] = numbers[..] else {
+            anyhow::bail!("a launch has a shape")
+        };
+        let mut parts = <[u32; 4]>::try_from(lengths)?.map(|length| vec![0; length as usize]);
+        parts.iter_mut().try_for_each(|part| input.read_exact(part))?;
+        let [ptx, mut arena, by_value, constant] = parts;
+        let maps =
+            if by_value.is_empty() { (MapSpace::Constant, &constant[..]) } else { (MapSpace::Param, &by_value[..]) };
         let module = Module::parse(str::from_utf8(&ptx)?);
         let body = module.kernels().find(|kernel| kernel.name() == function).context("no such function")?.text;
         let (subject, mut emulator) = (std::mem::take(&mut self.maps) + body, Emulator::default());
@@ -79,7 +87,7 @@ impl Device {
             }
         }
         let (program, shape) = (Program::link(module.text, Some(function))?, Shape { threads, blocks, shared_bytes });
-        let ending = emulator.run_grid(&program, shape, clusters, &mut arena);
+        let ending = emulator.run_grid(&program, shape, clusters, maps, &mut arena);
         if self.has("flaky", "") && !std::mem::replace(&mut self.has_flaked, true) {
             arena[clusters as usize * nvconform_isa::launch::RECORD_BYTES] ^= 1;
         }

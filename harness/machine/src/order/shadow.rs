@@ -85,6 +85,15 @@ impl Shadow {
         self.recent = usize::MAX;
     }
 
+    /// The host memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let cells = |history: &History| history.last.capacity() + history.far.capacity();
+        self.pages
+            .iter()
+            .map(|page| size_of::<Page>() + size_of::<Stamp>() * (cells(&page.writes) + cells(&page.reads)))
+            .sum()
+    }
+
     /// The page of a part, with cells that the part and each `unit` bytes of it cover exactly.
     #[inline]
     pub fn page_for(&mut self, part: &Range<u64>, unit: u64) -> &mut Page {

@@ -2,7 +2,6 @@
 
 use super::Linker;
 use crate::{
-    Parameter,
     error::{ParseError, Parsed},
     lane::{Input, Output, Slot},
     program::{Function, Passed},
@@ -10,9 +9,6 @@ use crate::{
 };
 use nvconform_machine::memory::{MAX_LOCAL_BYTES, PARAMETER_BASE, Space};
 use rustc_hash::FxHashMap;
-
-/// The bytes of a kernel's parameters, from PTX 8.1 on.
-const MAX_PARAMETER_BYTES: u64 = 32764;
 
 /// `element` is the size of an array's element.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +58,7 @@ impl<'f, 'a> Locals<'f, 'a> {
         let mut locals = Locals { source, function, entry, symbols, frame_addresses, carry: None };
         let mut declarations = source.declarations.iter().enumerate();
         if is_kernel {
-            linker.program.bounds = source.bounds;
+            linker.program.linkage.bounds = source.bounds;
             for (index, declaration) in declarations.by_ref().take(source.results + source.parameters) {
                 locals.symbols.insert((index, 0), kernel_parameter(linker, declaration)?);
             }
@@ -155,14 +151,11 @@ impl<'f, 'a> Locals<'f, 'a> {
 }
 
 fn kernel_parameter(linker: &mut Linker, declaration: &Declaration) -> Parsed<Symbol> {
-    let parameters = &mut linker.program.parameters;
-    let start = parameters.last().map_or(0, |last| last.bytes.end).next_multiple_of(declaration.alignment as usize);
-    let end = declaration.size().map(|size| size.saturating_add(start as u64));
-    let Some(end) = end.filter(|&end| end <= MAX_PARAMETER_BYTES && declaration.space == StateSpace::Parameter) else {
-        let message = format!("a kernel takes sized .param variables of {MAX_PARAMETER_BYTES} bytes at most");
-        return Err(ParseError::malformed(declaration.line, message));
-    };
-    parameters.push(Parameter { name: declaration.name.into(), bytes: start..end as usize });
+    let malformed = |message: String| ParseError::malformed(declaration.line, message);
+    let size = declaration.size().filter(|_| declaration.space == StateSpace::Parameter);
+    let size = size.ok_or_else(|| malformed("a kernel takes only .param variables that have a size".into()))?;
+    let start =
+        linker.program.linkage.add_parameter(declaration.name, size, declaration.alignment).map_err(malformed)?;
     let address = u64::from(PARAMETER_BASE) + start as u64;
     Ok(Symbol::Variable { space: Space::Parameter, address, element: declaration.element_bytes() })
 }

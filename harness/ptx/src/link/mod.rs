@@ -13,7 +13,6 @@ use crate::{
     program::{Control, Function, Instruction, Op, Preset},
     syntax::{Declaration, Item},
 };
-use nvconform_machine::memory::SHARED_BASE;
 use rustc_hash::FxHashMap;
 
 /// Function `i` has this address plus `16 i`. No memory lies there.
@@ -28,10 +27,9 @@ pub(crate) struct Linker<'m, 'a> {
     symbols: FxHashMap<&'a str, Symbol>,
     /// The item of each of the program's functions. Those past the one in hand are yet to be decoded.
     functions: Vec<&'m Item<'a>>,
-    /// Variables that have their place, and whose initialisers are yet to be written.
-    uninitialised: Vec<(Declaration<'a>, Symbol)>,
+    /// The variables whose initialisers are yet to be written, each with its index in the linkage.
+    uninitialised: Vec<(Declaration<'a>, usize)>,
     dynamic_alignment: u32,
-    global_bytes: u64,
 }
 
 impl Program {
@@ -48,7 +46,7 @@ impl Program {
         let module = Module::parse(text);
         let mut linker = Linker::new(&module)?;
         let kernel = find_kernel(&module, name)?;
-        linker.program.name = kernel.name().into();
+        linker.program.linkage.name = kernel.name().into();
         linker.add_function(kernel);
         let mut next = 0;
         while next < linker.functions.len() {
@@ -96,15 +94,14 @@ impl<'m, 'a> Linker<'m, 'a> {
         if module.header("address_size").is_some_and(|size| size != "64") {
             return Err(ParseError::unsupported(1, "only `.address_size 64` is emulated"));
         }
-        let target = module.header("target").and_then(|target| target.parse().ok());
-        let program = Program {
-            target,
+        let mut program = Program {
             widths: vec![u32::MAX; SINK as usize + 1],
             presets: vec![(ZERO, Preset::Word(0))],
             ..Program::default()
         };
+        program.linkage.target = module.header("target").and_then(|target| target.parse().ok());
         let (presets, symbols, functions, uninitialised) = Default::default();
-        Ok(Linker { items, program, presets, symbols, functions, uninitialised, dynamic_alignment: 1, global_bytes: 0 })
+        Ok(Linker { items, program, presets, symbols, functions, uninitialised, dynamic_alignment: 1 })
     }
 
     /// New rows, one after the other, for `count` values of this width.
@@ -174,11 +171,8 @@ impl<'m, 'a> Linker<'m, 'a> {
     }
 
     fn finish(mut self, line: u32) -> Parsed<Program> {
-        let end = (SHARED_BASE + self.program.static_shared_bytes).next_multiple_of(self.dynamic_alignment);
-        if end > variables::MAX_SHARED_BYTES {
-            return Err(ParseError::malformed(line, "dynamic shared memory has no room at its alignment"));
-        }
-        self.program.static_shared_bytes = end - SHARED_BASE;
+        let end = self.program.linkage.place_dynamic_shared(self.dynamic_alignment);
+        let end = end.map_err(|limit| ParseError::malformed(line, limit))?;
         for (_, preset) in &mut self.program.presets {
             if let Preset::DynamicShared(offset) = *preset {
                 *preset = Preset::Word(end.wrapping_add(offset));

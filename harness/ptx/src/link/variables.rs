@@ -3,20 +3,9 @@
 use super::{Linker, Symbol};
 use crate::{
     error::{ParseError, Parsed},
-    program::GlobalVariable,
     syntax::{Constant, Declaration, Initialiser, Operand, StateSpace},
 };
-use nvconform_machine::memory::{CONSTANT_BASE, SHARED_BASE, Space};
-
-/// Each global variable is an allocation of its own, so that an overrun faults.
-const VARIABLE_ADDRESSES: u64 = 0x2000 << 48;
-const VARIABLE_SPACING: u64 = 1 << 32;
-
-const MAX_GLOBAL_BYTES: u64 = 1 << 30;
-const MAX_CONSTANT_BYTES: u64 = 64 << 10;
-
-/// More than any GPU has. The launch is held to the limit of its target.
-pub const MAX_SHARED_BYTES: u32 = 1 << 20;
+use nvconform_machine::memory::Space;
 
 impl<'a> Linker<'_, 'a> {
     pub(super) fn place(&mut self, declaration: Declaration<'a>) -> Parsed<Symbol> {
@@ -30,42 +19,28 @@ impl<'a> Linker<'_, 'a> {
             (_, Some(size), false) => size,
             _ => return Err(ParseError::unsupported(line, format!("`{name}` is defined in another module"))),
         };
-        let within = |start: u64, limit: u64, what: &str| match start.saturating_add(size) {
-            end if end <= limit => Ok(end),
-            _ => Err(ParseError::malformed(line, format!("with `{name}`, {what} variables pass {limit} bytes"))),
-        };
-        let aligned = |base: u32, used: usize| (u64::from(base) + used as u64).next_multiple_of(alignment.into());
-        let (space, address) = match declaration.space {
-            StateSpace::Global => {
-                self.global_bytes = within(self.global_bytes, MAX_GLOBAL_BYTES, "global")?;
-                let address = VARIABLE_ADDRESSES + VARIABLE_SPACING * self.program.globals.len() as u64;
-                self.program.globals.push(GlobalVariable { address, size: size as usize, initial: Vec::new() });
-                (Space::Global, address)
-            }
-            StateSpace::Constant => {
-                let address = aligned(CONSTANT_BASE, self.program.constants.len());
-                let end = within(address - u64::from(CONSTANT_BASE), MAX_CONSTANT_BYTES, "constant")?;
-                self.program.constants.resize(end as usize, 0);
-                (Space::Constant, address)
-            }
+        let space = match declaration.space {
+            StateSpace::Global => Space::Global,
+            StateSpace::Constant => Space::Constant,
+            StateSpace::Shared if declaration.initialiser.is_none() => Space::Shared,
             StateSpace::Shared => {
-                let address = aligned(SHARED_BASE, self.program.static_shared_bytes as usize);
-                self.program.static_shared_bytes =
-                    within(address, MAX_SHARED_BYTES.into(), "shared")? as u32 - SHARED_BASE;
-                (Space::Shared, address)
+                return Err(ParseError::malformed(line, "a shared variable cannot have an initialiser"));
             }
             _ => return Err(ParseError::unsupported(line, format!("`{name}` is local, and outside a function"))),
         };
+        let index = self.program.linkage.variables.len();
+        let address = self.program.linkage.add_variable(name, space, size, alignment);
+        let address = address.map_err(|limit| ParseError::malformed(line, format!("with `{name}`, {limit}")))?;
         let symbol = Symbol::Variable { space, address, element };
         if declaration.initialiser.is_some() {
-            self.uninitialised.push((declaration, symbol));
+            self.uninitialised.push((declaration, index));
         }
         Ok(symbol)
     }
 
     /// An initialiser may name other variables and functions, which then join the program too.
     pub(super) fn initialise_variables(&mut self) -> Parsed<()> {
-        while let Some((declaration, symbol)) = self.uninitialised.pop() {
+        while let Some((declaration, index)) = self.uninitialised.pop() {
             let (Some(initialiser), Some(size)) = (&declaration.initialiser, declaration.size()) else { continue };
             let mut shape: Vec<u64> = declaration.dimensions.iter().skip(1).flatten().copied().collect();
             shape.extend(
@@ -73,20 +48,7 @@ impl<'a> Linker<'_, 'a> {
             );
             let mut bytes = Vec::new();
             self.write_initialiser(&declaration, initialiser, (0..size, &shape), &mut bytes)?;
-            match symbol {
-                Symbol::Variable { space: Space::Global, address, .. } => {
-                    self.program.globals[((address - VARIABLE_ADDRESSES) / VARIABLE_SPACING) as usize].initial = bytes
-                }
-                Symbol::Variable { space: Space::Constant, address, .. } => self.program.constants
-                    [(address - u64::from(CONSTANT_BASE)) as usize..][..bytes.len()]
-                    .copy_from_slice(&bytes),
-                _ => {
-                    return Err(ParseError::malformed(
-                        declaration.line,
-                        "a shared variable cannot have an initialiser",
-                    ));
-                }
-            }
+            self.program.linkage.variables[index].initial = bytes;
         }
         Ok(())
     }

@@ -4,10 +4,8 @@ use super::{
     Declaration, Item, Operand, StateSpace,
     tokens::{Cursor, Token},
 };
-use crate::{
-    Bounds,
-    error::{ParseError, Parsed},
-};
+use crate::error::{ParseError, Parsed};
+use nvconform_machine::Bounds;
 use rustc_hash::FxHashMap;
 
 #[derive(Debug)]

@@ -1,0 +1,140 @@
+//! What a kernel needs around it, in whatever language it came: parameters, variables and a launch of the right shape.
+
+use crate::{
+    Machine,
+    memory::{CONSTANT_BASE, SHARED_BASE, Space},
+};
+use nvconform_isa::{GlobalMemory, Target};
+
+/// Each global variable is an allocation of its own, so that an overrun faults.
+const VARIABLE_ADDRESSES: u64 = 0x2000 << 48;
+const VARIABLE_SPACING: u64 = 1 << 32;
+
+const MAX_GLOBAL_VARIABLE_BYTES: u64 = 1 << 30;
+const MAX_CONSTANT_BYTES: u64 = 64 << 10;
+
+/// More than any GPU has. A launch is also held to the limit of its target.
+pub const MAX_SHARED_BYTES: u32 = 1 << 20;
+
+/// The bytes of a kernel's parameters, from PTX 8.1 on.
+const MAX_PARAMETER_BYTES: u64 = 32764;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Linkage {
+    /// The kernel's name.
+    pub name: String,
+    pub target: Option<Target>,
+    pub parameters: Vec<Parameter>,
+    pub bounds: Bounds,
+    /// The shared memory before the dynamic part.
+    pub static_shared_bytes: u32,
+    /// Those in global and in constant memory.
+    pub variables: Vec<Variable>,
+    global_bytes: u64,
+    constant_bytes: u64,
+}
+
+/// What a kernel's directives demand of its launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    /// `.maxntid`, of which only the product counts.
+    pub most_threads: Option<[u32; 3]>,
+    /// `.reqntid`
+    pub block: Option<[u32; 3]>,
+    /// `.reqnctapercluster`
+    pub cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`
+    pub most_cluster_blocks: Option<u32>,
+    /// `.explicitcluster`
+    pub needs_cluster: bool,
+    /// `.blocksareclusters`: the grid of a launch counts clusters.
+    pub counts_clusters: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: String,
+    /// Its bytes among all the kernel's parameters.
+    pub bytes: std::ops::Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+    pub space: Space,
+    pub address: u64,
+    pub size: usize,
+    /// The first bytes. The rest are zeros.
+    pub initial: Vec<u8>,
+}
+
+/// The end of something that starts there, if that is within the limit.
+fn end_within(start: u64, size: u64, limit: u64, what: &str) -> Result<u64, String> {
+    Some(start.saturating_add(size)).filter(|&end| end <= limit).ok_or_else(|| format!("{what} pass {limit} bytes"))
+}
+
+impl Linkage {
+    /// Gives the next parameter its place, and returns its offset among the parameters.
+    pub fn add_parameter(&mut self, name: &str, size: u64, alignment: u32) -> Result<usize, String> {
+        let start = self.parameters.last().map_or(0, |last| last.bytes.end).next_multiple_of(alignment as usize);
+        let end = end_within(start as u64, size, MAX_PARAMETER_BYTES, "the kernel's parameters")?;
+        self.parameters.push(Parameter { name: name.into(), bytes: start..end as usize });
+        Ok(start)
+    }
+
+    /// Gives a variable in global, constant or shared memory its place, and returns its address in that space.
+    pub fn add_variable(&mut self, name: &str, space: Space, size: u64, alignment: u32) -> Result<u64, String> {
+        let after =
+            |base: u32, used: u64| (u64::from(base) + used).next_multiple_of(alignment.into()) - u64::from(base);
+        let address = match space {
+            Space::Shared => {
+                let start = after(SHARED_BASE, self.static_shared_bytes.into());
+                self.static_shared_bytes = end_within(start, size, MAX_SHARED_BYTES.into(), "shared variables")? as u32;
+                return Ok(u64::from(SHARED_BASE) + start);
+            }
+            Space::Constant => {
+                let start = after(CONSTANT_BASE, self.constant_bytes);
+                self.constant_bytes = end_within(start, size, MAX_CONSTANT_BYTES, "constant variables")?;
+                u64::from(CONSTANT_BASE) + start
+            }
+            _ => {
+                self.global_bytes = end_within(self.global_bytes, size, MAX_GLOBAL_VARIABLE_BYTES, "global variables")?;
+                VARIABLE_ADDRESSES + VARIABLE_SPACING * self.variables.len() as u64
+            }
+        };
+        self.variables.push(Variable { name: name.into(), space, address, size: size as usize, initial: Vec::new() });
+        Ok(address)
+    }
+
+    /// Ends the static part of shared memory, and returns the address of the dynamic part.
+    pub fn place_dynamic_shared(&mut self, alignment: u32) -> Result<u32, String> {
+        self.add_variable("", Space::Shared, 0, alignment).map(|address| address as u32)
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name)
+    }
+}
+
+impl Machine {
+    /// Adds a kernel's variables to memory, with their initial values.
+    pub fn load_variables(&mut self, linkage: &Linkage) {
+        self.constants.clear();
+        self.constants.resize(linkage.constant_bytes as usize, 0);
+        for variable in &linkage.variables {
+            if variable.space == Space::Global {
+                self.global.allocate(variable.address, variable.size);
+            }
+            self.bytes_of(variable)[..variable.initial.len()].copy_from_slice(&variable.initial);
+        }
+    }
+
+    /// The memory of a variable that has been loaded.
+    pub fn bytes_of(&mut self, variable: &Variable) -> &mut [u8] {
+        match variable.space {
+            _ if variable.size == 0 => &mut [],
+            Space::Global => self.global.bytes(variable.address, variable.size).expect("the variable is loaded"),
+            _ => &mut self.constants[(variable.address - u64::from(CONSTANT_BASE)) as usize..][..variable.size],
+        }
+    }
+}
