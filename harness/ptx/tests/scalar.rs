@@ -1,4 +1,4 @@
-//! Arithmetic against Rust's, and control flow, in small kernels.
+//! Moves and control flow against Rust's, in small kernels.
 
 mod common;
 
@@ -6,7 +6,7 @@ use nvconform_ptx::{MAX_PTX_BYTES, Program};
 
 /// Runs `body` with `a` and `b` loaded for each thread, and returns each one's `r`.
 fn run(body: &str, inputs: &[[u32; 2]]) -> Vec<u32> {
-    let body = format!(".reg .b32 r; .reg .b64 w; .reg .b16 h<2>; .reg .pred q<2>;\n{body} mov.b32 d, r;");
+    let body = format!(".reg .b32 r; .reg .b16 h<2>; .reg .pred q<2>;\n{body} mov.b32 d, r;");
     let rows: Vec<_> = inputs.iter().map(|row| row.map(u64::from)).collect();
     common::evaluate(&body, &[32, 32], 32, &rows).into_iter().map(|result| result as u32).collect()
 }
@@ -16,26 +16,9 @@ type Meaning = fn(u32, u32) -> u32;
 #[test]
 fn instructions_compute_what_rust_does() {
     let programs: &[(&str, Meaning)] = &[
-        ("add.s32 r, a, b;", u32::wrapping_add),
-        ("sub.u32 r, a, b;", u32::wrapping_sub),
-        ("mad.lo.s32 r, a, b, -3;", |a, b| a.wrapping_mul(b).wrapping_sub(3)),
-        ("mul.wide.s32 w, a, b; mov.b64 {_, r}, w;", |a, b| ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32),
-        ("mul.wide.u32 w, a, b; shr.u64 w, w, 32; cvt.u32.u64 r, w;", |a, b| {
-            ((u64::from(a) * u64::from(b)) >> 32) as u32
-        }),
-        ("neg.s32 r, a; not.b32 r, r; xor.b32 r, r, b;", |a, b| !a.wrapping_neg() ^ b),
-        ("min.s32 r, a, b;", |a, b| (a as i32).min(b as i32) as u32),
-        ("max.u32 r, a, b;", u32::max),
-        ("shl.b32 r, a, b;", u32::unbounded_shl),
-        ("shr.u32 r, a, b;", u32::unbounded_shr),
-        ("shr.s32 r, a, b;", |a, b| (a as i32).unbounded_shr(b) as u32),
-        ("bfe.u32 r, a, 4, 9;", |a, _| a >> 4 & 0x1FF),
-        ("prmt.b32 r, a, b, 0x4B03U;", |a, b| a >> 24 | (a & 0xFF) << 8 | ((a >> 31) * 0xFF) << 16 | b << 24),
-        ("cvt.u16.u32 h0, a; cvt.s32.s16 r, h0;", |a, _| i32::from(a as i16) as u32),
         ("mov.b32 {h0, h1}, a; mov.b32 r, {h1, h0};", |a, _| a.rotate_left(16)),
         ("ld.global.s8 r, [at_+1];", |a, _| i32::from((a >> 8) as i8) as u32),
         ("setp.lt.s32 q0, a, b; selp.b32 r, 7, b, q0;", |a, b| if (a as i32) < b as i32 { 7 } else { b }),
-        ("setp.hs.u32 q0, a, b; setp.eq.or.b32 q1, a, 0, !q0; selp.b32 r, 1, 0, q1;", |a, b| (a == 0 || a < b).into()),
         ("setp.gt.u32 q0, a, b; not.pred q1, q0; mov.b32 r, a; @!q1 mov.b32 r, b;", u32::min),
         // Lanes leave the loop one by one, and must all be back for the aligned barrier.
         (

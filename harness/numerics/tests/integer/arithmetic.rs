@@ -70,11 +70,11 @@ fn carry_chains_add_and_subtract_numbers_of_two_words() {
             (unsigned(high) << T::WIDTH | unsigned(low)) << (128 - 2 * T::WIDTH)
         };
         for [a0, a1, b0, b1] in samples::<T, 4>() {
-            let (low, flag) = add_cc(a0, b0);
-            let (high, flag) = addc(a1, b1, flag);
+            let (low, flag) = Link::Add.apply([a0, b0, T::ZERO], None);
+            let (high, flag) = Link::Add.apply([a1, b1, T::ZERO], Some(flag));
             assert_eq!((join(low, high), flag), join(a0, a1).overflowing_add(join(b0, b1)));
-            let (low, flag) = sub_cc(a0, b0);
-            let (high, flag) = subc(a1, b1, flag);
+            let (low, flag) = Link::Subtract.apply([a0, b0, T::ZERO], None);
+            let (high, flag) = Link::Subtract.apply([a1, b1, T::ZERO], Some(flag));
             assert_eq!((join(low, high), !flag), join(a0, a1).overflowing_sub(join(b0, b1)));
         }
     }

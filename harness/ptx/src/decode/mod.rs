@@ -173,7 +173,6 @@ impl Decoder<'_, '_, '_, '_> {
     }
 
     /// Says that the ISA leaves the result unspecified for some operands, such as a divisor of zero.
-    #[expect(dead_code)]
     fn mark_unspecified_if(&mut self, holds: impl Fn(Lane) -> bool + Send + Sync + 'static) {
         self.mark(Looseness::Unspecified);
         self.notes().is_loose = Some(Box::new(holds));

@@ -219,7 +219,6 @@ impl<'f, 'a> Decoder<'_, '_, 'f, 'a> {
     }
 
     /// The carry flag, to read it with `carry_in` and to write it.
-    #[expect(dead_code)]
     pub(super) fn carry(&mut self, carry_in: bool) -> (Input, Output) {
         let slot = self.locals.carry(self.linker);
         (if carry_in { self.noted(Input::new(slot, 1)) } else { Input::new(ZERO, 1) }, Output { slot, bits: 1 })
