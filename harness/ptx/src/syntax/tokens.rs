@@ -14,7 +14,7 @@ pub enum Token<'a> {
     #[regex(r"[%$_a-zA-Z][$_a-zA-Z0-9]*")]
     Word(&'a str),
     /// A directive, a qualifier or a component, without its dot.
-    #[regex(r"\.[_a-zA-Z0-9]+(::[_a-zA-Z0-9]+)*", |lexer| &lexer.slice()[1..])]
+    #[regex(r"\.[_a-zA-Z0-9]+(::[_a-zA-Z0-9]+(:[0-9]+)?)*", |lexer| &lexer.slice()[1..])]
     Dotted(&'a str),
     #[regex(r"[0-9][a-zA-Z0-9]*")]
     #[regex(r"[0-9]+(\.[0-9]*([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")]
