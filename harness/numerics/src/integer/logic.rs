@@ -30,7 +30,7 @@ pub fn cnot<T: Int>(a: T) -> T {
 }
 
 /// Any bitwise function of three inputs. Bits of `a`, `b` and `c` give bit `4a + 2b + c` of `table`.
-#[inline]
+#[inline(always)]
 pub fn lop3(table: u8, a: u32, b: u32, c: u32) -> u32 {
     let entry = |index: u8| u32::from(table >> index & 1).wrapping_neg();
     let choose = |by: u32, if_clear: u32, if_set: u32| if_clear ^ (if_clear ^ if_set) & by;

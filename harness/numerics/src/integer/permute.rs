@@ -1,7 +1,5 @@
 //! Choosing four bytes out of eight (PTX ISA, `prmt`). The bytes of `a` are 0 to 3, and those of `b` are 4 to 7.
 
-use super::concatenate;
-
 /// A fixed pattern of bytes, which the low two bits of the selector vary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PermuteMode {
@@ -21,14 +19,20 @@ pub enum PermuteMode {
 
 /// The generic form. Each of the low four nibbles of `selector` names a byte in its low three bits, and with its
 /// top bit asks for eight copies of that byte's sign instead.
-#[inline]
+#[inline(always)]
 pub fn prmt(a: u32, b: u32, selector: u32) -> u32 {
-    (0..4).fold(0, |word, index| {
-        let nibble = selector >> (4 * index);
-        let byte = (concatenate(a, b) >> (8 * (nibble & 7))) as u8;
-        let chosen = if nibble & 8 == 0 { byte } else { (byte.cast_signed() >> 7).cast_unsigned() };
-        word | u32::from(chosen) << (8 * index)
-    })
+    prmt_byte(a, b, selector)
+        | prmt_byte(a, b, selector >> 4) << 8
+        | prmt_byte(a, b, selector >> 8) << 16
+        | prmt_byte(a, b, selector >> 12) << 24
+}
+
+/// The byte that the low nibble of `selector` asks for. It keeps to 32 bits, of which a vector holds twice as many.
+#[inline(always)]
+fn prmt_byte(a: u32, b: u32, selector: u32) -> u32 {
+    let word = if selector & 4 == 0 { a } else { b };
+    let byte = word >> (8 * (selector & 3)) & 0xFF;
+    if selector & 8 == 0 { byte } else { (byte >> 7) * 0xFF }
 }
 
 /// The forms with a mode, each of which stands for four selectors of the generic form.

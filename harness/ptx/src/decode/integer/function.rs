@@ -49,9 +49,17 @@ impl Decoder<'_, '_, '_, '_> {
     pub(super) fn common<Arguments, R: Int>(&mut self, function: impl Function<Arguments, R>) -> Option<Op> {
         let (d, function) = (self.output(R::TYPE.bits)?, function.bind(self)?);
         if const { R::TYPE.bits > 32 } {
-            self.compute(&[d], move |lane| function(lane).bits())
+            self.compute(
+                &[d],
+                #[inline(always)]
+                move |lane| function(lane).bits(),
+            )
         } else {
-            self.compute(&[d], move |lane| function(lane).cast::<u32>())
+            self.compute(
+                &[d],
+                #[inline(always)]
+                move |lane| function(lane).cast::<u32>(),
+            )
         }
     }
 

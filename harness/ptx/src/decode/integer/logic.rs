@@ -4,10 +4,7 @@ use super::{
     Decoder,
     types::{IntegerType, for_types},
 };
-use crate::{
-    lane::{Lane, SINK},
-    program::Op,
-};
+use crate::{lane::SINK, program::Op};
 use nvconform_numerics::integer::{cnot, lop3, shf_l, shf_r, shl, shr};
 
 /// An operation on two predicates: an instruction of its own, or the `.BoolOp` of another.
@@ -64,14 +61,17 @@ impl Decoder<'_, '_, '_, '_> {
         let ([d, p], a, b, c) = (self.output_pair(32)?, self.input(32)?, self.input(32)?, self.input(32)?);
         // ptxas keeps the low 8 bits, which lets a table be written as an expression such as `~0xF0 & 0xCC`.
         let table = self.immediate()? as u8;
-        let result = move |lane: Lane| lop3(table, lane.u32(a), lane.u32(b), lane.u32(c));
         match (self.first(BooleanOp::from_word), p.slot) {
-            (None, SINK) => self.compute(&[d], result),
+            (None, SINK) => self.compute(
+                &[d],
+                #[inline(always)]
+                move |lane| lop3(table, lane.u32(a), lane.u32(b), lane.u32(c)),
+            ),
             (None, _) | (Some(_), SINK) | (Some(BooleanOp::Xor), _) => None,
             (Some(operation), _) => {
                 let q = self.input(1)?;
                 self.compute_rare(&[d, p], move |lane| {
-                    let result = result(lane);
+                    let result = lop3(table, lane.u32(a), lane.u32(b), lane.u32(c));
                     (result, operation.apply(result != 0, lane.test(q)))
                 })
             }
