@@ -2,6 +2,7 @@
 
 use super::{
     Decoder,
+    function::value,
     types::{IntegerType, for_types},
 };
 use crate::{Looseness, program::Op};
@@ -74,11 +75,16 @@ impl Decoder<'_, '_, '_, '_> {
     }
 
     fn wide_product<T: Int, Wide: Int>(&mut self, opcode: &str) -> Option<Op> {
-        match opcode {
-            "mul" => self.common(mul_wide::<T, Wide>),
-            "mad" => self.common(|a: T, b, c: Wide| add(mul_wide(a, b), c)),
-            _ => None,
-        }
+        let (narrow, wide) = (T::TYPE.bits, Wide::TYPE.bits);
+        let (d, a, b) = (self.output(wide)?, self.input(narrow)?, self.input(narrow)?);
+        let c = match opcode {
+            "mul" => self.constant(0, wide),
+            "mad" => self.input(wide)?,
+            _ => return None,
+        };
+        self.compute_common(d, move |lane| {
+            add::<Wide>(mul_wide::<T, _>(value(lane, a), value(lane, b)), value(lane, c))
+        })
     }
 
     pub(super) fn dot_product(&mut self, opcode: &str) -> Option<Op> {

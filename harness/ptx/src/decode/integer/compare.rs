@@ -62,11 +62,12 @@ impl Decoder<'_, '_, '_, '_> {
     /// Takes `a` and `b`, and returns whether the comparison holds for them in a lane.
     fn compared<T: Int>(&mut self, comparison: Comparison) -> Option<impl Fn(Lane) -> bool + Send + Sync + use<T>> {
         let (a, b) = (self.input(T::TYPE.bits)?, self.input(T::TYPE.bits)?);
-        // With the answer for each order known, one loop without branches serves all the comparisons.
+        // With the answer for each order known, one loop without branches serves all the comparisons. It starts from
+        // the answer for a greater `a`, and flips that where another order holds and has the other answer.
         let [if_less, if_equal, if_greater] = [-1, 0, 1].map(|difference| comparison.holds(difference, 0));
         Some(move |lane: Lane| {
             let (a, b) = (value::<T>(lane, a), value::<T>(lane, b));
-            (a < b) & if_less | (a == b) & if_equal | (a > b) & if_greater
+            if_greater ^ (a < b) & (if_less != if_greater) ^ (a == b) & (if_equal != if_greater)
         })
     }
 

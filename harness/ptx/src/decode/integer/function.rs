@@ -48,6 +48,16 @@ impl Decoder<'_, '_, '_, '_> {
     /// The instruction `d = function(a, ...)`, in a form that compilers emit often.
     pub(super) fn common<Arguments, R: Int>(&mut self, function: impl Function<Arguments, R>) -> Option<Op> {
         let (d, function) = (self.output(R::TYPE.bits)?, function.bind(self)?);
+        self.compute_common(d, function)
+    }
+
+    /// Does what [`Decoder::compute`] does for one integer result, in no more words than it has.
+    pub(super) fn compute_common<R: Int>(
+        &mut self,
+        d: Output,
+        function: impl Fn(Lane) -> R + Send + Sync + 'static,
+    ) -> Option<Op> {
+        // A function that is left as a call in the loop runs ten times slower.
         if const { R::TYPE.bits > 32 } {
             self.compute(
                 &[d],
