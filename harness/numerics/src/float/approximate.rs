@@ -3,7 +3,7 @@
 //! Our result is the function's value in f64, rounded to nearest. It comes from the `libm` crate, so it is the same on
 //! every host. It is not what a GPU gives: judge that with [`Approximation::allows`].
 
-use super::host::{self, power_of_two};
+use super::host::double::{narrow, power_of_two, widen};
 use super::value::Value;
 use super::{Format, Mode};
 use std::f64::consts::PI;
@@ -141,7 +141,7 @@ impl Approximation {
     fn value(self, bits: u64) -> f64 {
         match self.format {
             Format::F64 | Format::F64Upper => f64::from_bits(self.format.read(bits, self.flush)),
-            _ => host::widen(self.format, self.flush, bits),
+            _ => widen(self.format, self.flush, bits),
         }
     }
 
@@ -150,7 +150,7 @@ impl Approximation {
         match self.format {
             Format::F64 | Format::F64Upper => Value::decode(Format::F64, value.to_bits())
                 .encode(self.format, Mode { flush: self.flush, ..Mode::default() }),
-            _ => host::narrow(self.format, self.flush, value),
+            _ => narrow(self.format, self.flush, value),
         }
     }
 

@@ -42,7 +42,7 @@ impl Comparison {
 
     /// The answer for two values of any type that the host can compare, without a branch.
     #[inline(always)]
-    pub(super) fn answer<T: PartialOrd>(self, a: T, b: T) -> bool {
+    pub fn answer<T: PartialOrd>(self, a: T, b: T) -> bool {
         let (less, equal, greater) = (a < b, a == b, a > b);
         self.less & less | self.equal & equal | self.greater & greater | self.unordered & !(less | equal | greater)
     }

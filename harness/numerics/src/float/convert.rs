@@ -111,12 +111,12 @@ impl Conversion {
         }
         // As recorded, flushing makes an f32 NaN canonical before it is converted.
         let nan = if self.flushes_operand() { from.canonical_nan() } else { from.read(operand, false) };
-        let fraction = nan << (64 - from.exponent_shift()) >> 1 >> (63 - to.exponent_shift());
+        let fraction = nan.unbounded_shl(64 - from.exponent_shift()) >> 1 >> (63 - to.exponent_shift());
         let moved = to.read(if from.is_negative(nan) { to.sign_bit() } else { 0 } | to.infinity() | fraction, false);
         let only_moves = !self.integral && !self.mode.flush;
         match (to, from) {
-            // Recorded for f32, and inferred for the other formats.
-            _ if to == from && only_moves => Some(moved),
+            // Recorded for f32, and inferred for f64. For the 16-bit formats ptxas emits an addition, and not a move.
+            (F32, F32) | (F64, F64) if only_moves => Some(moved),
             // The ISA leaves this NaN unspecified. Ours is the operand with zeros appended, like every other result.
             (F32, Bf16) if only_moves => Some(moved),
             // Recorded. A NaN whose payload lies in the 13 low bits becomes infinity.

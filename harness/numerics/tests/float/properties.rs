@@ -60,3 +60,12 @@ fn every_small_value_survives_and_every_gap_rounds_to_one_of_its_ends() {
         }
     }
 }
+
+#[test]
+fn a_nan_converts_to_a_nan_in_every_format_that_has_one() {
+    let formats = || Format::ALL.into_iter().filter(|format| format.is_nan(format.canonical_nan()));
+    for (to, from) in formats().flat_map(|to| formats().map(move |from| (to, from))) {
+        let conversion = Conversion::new(Number::Float(to), Number::Float(from), Mode::default());
+        assert!(to.is_nan(conversion.apply(from.canonical_nan(), 0)), "{conversion:?}");
+    }
+}
