@@ -146,22 +146,30 @@ pub fn blend(row: &mut Row, lanes: u32, value: impl Fn(usize) -> u32) {
     }
 }
 
-/// The loop over all lanes around a function of one, compiled for the best vector instructions that the host has.
-/// It computes the lanes outside the mask too, so the function must not panic on any value.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+/// The loop over all lanes around a function of one. It computes the lanes outside the mask too, so the function must
+/// not panic on any value.
 pub fn vectorise<const N: usize, W, F>(targets: [Target; N], function: F) -> Kernel
 where
     W: Words<N>,
     F: Fn(Lane) -> W + Send + Sync + 'static,
 {
-    Box::new(move |rows, lanes| {
-        let mut results = [Row::default(); N];
-        for index in 0..32 {
-            let words = function(Lane { rows, index }).words();
-            (0..N).for_each(|word| results[word].0[index] = words[word]);
-        }
-        for (result, target) in results.iter().zip(targets) {
-            blend(&mut rows[target.slot as usize], lanes, |lane| result.0[lane] & target.mask);
-        }
-    })
+    Box::new(move |rows, lanes| run_lanes(rows, lanes, &targets, &function))
+}
+
+/// It is compiled for the best vector instructions that the host has. That holds only for what is inlined here: a
+/// closure that such a function returns is compiled for the oldest host.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn run_lanes<const N: usize, W, F>(rows: &mut [Row], lanes: u32, targets: &[Target; N], function: &F)
+where
+    W: Words<N>,
+    F: Fn(Lane) -> W,
+{
+    let mut results = [Row::default(); N];
+    for index in 0..32 {
+        let words = (*function)(Lane { rows, index }).words();
+        (0..N).for_each(|word| results[word].0[index] = words[word]);
+    }
+    for (result, &target) in results.iter().zip(targets) {
+        blend(&mut rows[target.slot as usize], lanes, |lane| result.0[lane] & target.mask);
+    }
 }
