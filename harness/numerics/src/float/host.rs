@@ -81,16 +81,23 @@ macro_rules! native {
             /// Like [`Extremum::apply`](crate::float::Extremum::apply) on values that keep their signs.
             #[inline(always)]
             pub fn extremum(max: bool, nan_wins: bool, a: $bits, b: $bits) -> $bits {
-                let order = |bits: $bits| (bits & !SIGN) as $signed ^ bits as $signed >> (<$bits>::BITS - 1);
-                let takes_a = is_nan(b) | !is_nan(a) & ((order(a) > order(b)) == max);
-                let number = if takes_a { a } else { b };
-                let gives_nan = is_nan(a) & is_nan(b) | nan_wins & (is_nan(a) | is_nan(b));
+                let (x, y) = (<$float>::from_bits(a), <$float>::from_bits(b));
+                let (a_wins, of_equals) = if max { (x > y, a & b) } else { (x < y, a | b) };
+                let unequal = if a_wins | is_nan(b) { a } else { b };
+                // Equal values differ in nothing but the sign of a zero.
+                let number = if x == y { of_equals } else { unequal };
+                let gives_nan = if nan_wins { is_nan(a) | is_nan(b) } else { is_nan(unequal) };
                 if gives_nan { propagate_nan(if is_nan(b) { b } else { a }) } else { number }
             }
 
+            /// 1 if the comparison holds, and otherwise 0. A `bool` would make a vector loop narrow each of its masks.
             #[inline(always)]
-            pub fn compare(comparison: Comparison, a: $bits, b: $bits) -> bool {
-                comparison.answer(<$float>::from_bits(a), <$float>::from_bits(b))
+            pub fn compare(comparison: Comparison, a: $bits, b: $bits) -> u32 {
+                let (a, b) = (<$float>::from_bits(a), <$float>::from_bits(b));
+                let Comparison { less, equal, greater, unordered } = comparison;
+                let answers = u32::from_le_bytes([less, equal, greater, unordered].map(u8::from));
+                let byte = if a < b { 0 } else if a == b { 1 } else if a > b { 2 } else { 3 };
+                answers >> (8 * byte) & 1
             }
 
             #[inline(always)]

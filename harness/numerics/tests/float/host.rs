@@ -30,7 +30,7 @@ macro_rules! native_test {
                 let general = Extremum { max, nan_wins, ..Extremum::default() }.apply($format, a, b);
                 assert_eq!(host::$module::extremum(max, nan_wins, x, y), general as $bits, "{wide:x?}");
                 let comparison = Comparison { less, equal, greater, unordered };
-                assert_eq!(host::$module::compare(comparison, x, y), comparison.holds($format, false, a, b));
+                assert_eq!(host::$module::compare(comparison, x, y) == 1, comparison.holds($format, false, a, b));
                 assert_eq!(host::$module::abs(x), abs($format, false, a) as $bits);
                 assert_eq!(host::$module::neg(x), neg($format, false, a) as $bits);
             }

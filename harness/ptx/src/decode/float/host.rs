@@ -34,9 +34,9 @@ macro_rules! vector_loop {
 
 /// Compiles `$body` once for each listed value, with `$name` as that constant, and evaluates the one for `$value`.
 macro_rules! specialise {
-    (const $name:ident: $type:ty = $value:expr, [$($constant:path),+], $body:expr) => {
+    (const $name:ident: $type:ty = $value:expr, [$($constant:expr),+], $body:expr) => {
         match $value {
-            $($constant => {
+            $(value if value == $constant => {
                 const $name: $type = $constant;
                 $body
             })+
@@ -99,8 +99,8 @@ impl Decoder<'_, '_, '_, '_> {
 
     pub(super) fn host_sign(&mut self, negates: bool, ty: FloatType, flush: bool, d: Output, a: Input) -> Option<Op> {
         match (ty, negates) {
-            (F32, true) => vector_loop!(self, d, |lane| single::neg(single::read(flush, lane.u32(a)))),
-            (F32, false) => vector_loop!(self, d, |lane| single::abs(single::read(flush, lane.u32(a)))),
+            (F32, true) => vector_loop!(self, d, |lane| single::neg(read(lane, flush, a))),
+            (F32, false) => vector_loop!(self, d, |lane| single::abs(read(lane, flush, a))),
             (F64, true) => vector_loop!(self, d, |lane| double::neg(lane.u64(a))),
             (F64, false) => vector_loop!(self, d, |lane| double::abs(lane.u64(a))),
             _ => None,
@@ -115,17 +115,19 @@ impl Decoder<'_, '_, '_, '_> {
         [a, b]: [Input; 2],
         c: Option<Input>,
     ) -> Option<Op> {
-        match (ty, magnitudes, c) {
-            (F32, Magnitudes::No, None) => vector_loop!(self, d, |lane| {
-                single::extremum(max, nan_wins, single::read(flush, lane.u32(a)), single::read(flush, lane.u32(b)))
+        specialise!(const MAX: bool = max, [false, true], match (ty, magnitudes) {
+            (F32, Magnitudes::No) => specialise!(const NAN_WINS: bool = nan_wins, [false, true], match c {
+                None => vector_loop!(self, d, |lane| {
+                    single::extremum(MAX, NAN_WINS, read(lane, flush, a), read(lane, flush, b))
+                }),
+                Some(c) => vector_loop!(self, d, |lane| {
+                    let of_two = single::extremum(MAX, NAN_WINS, read(lane, flush, a), read(lane, flush, b));
+                    single::extremum(MAX, NAN_WINS, of_two, read(lane, flush, c))
+                }),
             }),
-            (F32, Magnitudes::No, Some(c)) => vector_loop!(self, d, |lane| {
-                let (a, b) = (single::read(flush, lane.u32(a)), single::read(flush, lane.u32(b)));
-                single::extremum(max, nan_wins, single::extremum(max, nan_wins, a, b), single::read(flush, lane.u32(c)))
-            }),
-            (F64, ..) => vector_loop!(self, d, |lane| double::extremum(max, false, lane.u64(a), lane.u64(b))),
+            (F64, _) => vector_loop!(self, d, |lane| double::extremum(MAX, false, lane.u64(a), lane.u64(b))),
             _ => None,
-        }
+        })
     }
 
     /// `setp` with one result and no predicate to combine it with.
@@ -139,7 +141,7 @@ impl Decoder<'_, '_, '_, '_> {
     ) -> Option<Op> {
         match ty {
             F32 => vector_loop!(self, p, |lane| {
-                single::compare(comparison, single::read(flush, lane.u32(a)), single::read(flush, lane.u32(b)))
+                single::compare(comparison, read(lane, flush, a), read(lane, flush, b))
             }),
             F64 => vector_loop!(self, p, |lane| double::compare(comparison, lane.u64(a), lane.u64(b))),
             _ => None,
@@ -155,7 +157,7 @@ impl Decoder<'_, '_, '_, '_> {
         match (to, from, sources) {
             (Float(Format::F32), Float(Format::F32), &[a]) if integral => {
                 specialise!(const ROUNDING: Rounding = rounding, [NearestEven, TowardZero, Down, Up], {
-                    vector_loop!(self, d, |lane| host::integral(ROUNDING, single::read(flush, lane.u32(a))))
+                    vector_loop!(self, d, |lane| host::integral(ROUNDING, read(lane, flush, a)))
                 })
             }
             // These two roundings make zero of a subnormal, so flushing changes nothing.
@@ -197,6 +199,12 @@ impl Decoder<'_, '_, '_, '_> {
             _ => None,
         }
     }
+}
+
+/// An f32 operand, flushed if the instruction has `.ftz`.
+#[inline(always)]
+fn read(lane: Lane, flush: bool, a: Input) -> u32 {
+    single::read(flush, lane.u32(a))
 }
 
 #[inline(always)]
