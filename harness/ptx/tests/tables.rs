@@ -51,18 +51,8 @@ impl Table {
 
     fn approximation(&self) -> Option<Approximation> {
         let (opcode, qualifiers) = self.instruction.split_once(".approx")?;
-        let function = match opcode {
-            "rcp" => Function::Rcp,
-            "sqrt" => Function::Sqrt,
-            "rsqrt" => Function::Rsqrt,
-            "sin" => Function::Sin,
-            "cos" => Function::Cos,
-            "lg2" => Function::Lg2,
-            "ex2" => Function::Ex2,
-            "tanh" => Function::Tanh,
-            _ => panic!("no bound is known for {}", self.instruction),
-        };
-        assert!(qualifiers.ends_with(".f32"), "no bound is known for {}", self.instruction);
+        let function = Function::from_opcode(opcode).filter(|_| qualifiers.ends_with(".f32") && self.widths.len() == 2);
+        let function = function.unwrap_or_else(|| panic!("no bound is known for {}", self.instruction));
         Some(Approximation { function, format: Format::F32, flush: qualifiers.contains(".ftz") })
     }
 }

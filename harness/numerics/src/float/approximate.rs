@@ -24,6 +24,24 @@ pub enum Function {
     Tanh,
 }
 
+impl Function {
+    /// The function of an opcode that takes `.approx`.
+    pub fn from_opcode(opcode: &str) -> Option<Function> {
+        Some(match opcode {
+            "div" => Function::Div,
+            "rcp" => Function::Rcp,
+            "sqrt" => Function::Sqrt,
+            "rsqrt" => Function::Rsqrt,
+            "sin" => Function::Sin,
+            "cos" => Function::Cos,
+            "lg2" => Function::Lg2,
+            "ex2" => Function::Ex2,
+            "tanh" => Function::Tanh,
+            _ => return None,
+        })
+    }
+}
+
 /// How far a result may lie from the function's exact value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bound {

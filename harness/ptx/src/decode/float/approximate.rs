@@ -10,20 +10,10 @@ use nvconform_numerics::float::{Approximation, Format, Function};
 impl Decoder<'_, '_, '_, '_> {
     /// The function that an instruction approximates, if its qualifiers say that it approximates one.
     pub(super) fn approximated(&mut self, opcode: &str) -> Option<Function> {
-        let function = match opcode {
-            "div" if self.has("full") => return Some(Function::DivFull),
-            "div" => Function::Div,
-            "rcp" => Function::Rcp,
-            "sqrt" => Function::Sqrt,
-            "rsqrt" => Function::Rsqrt,
-            "sin" => Function::Sin,
-            "cos" => Function::Cos,
-            "lg2" => Function::Lg2,
-            "ex2" => Function::Ex2,
-            "tanh" => Function::Tanh,
-            _ => return None,
-        };
-        self.has("approx").then_some(function)
+        match Function::from_opcode(opcode)? {
+            Function::Div if self.has("full") => Some(Function::DivFull),
+            function => self.has("approx").then_some(function),
+        }
     }
 
     pub(super) fn approximation(&mut self, function: Function) -> Option<Op> {
