@@ -71,10 +71,10 @@ impl Listing<'_> {
 fn caveats(emulator: &Emulator, program: &Program) -> Vec<String> {
     let mut first_lines = BTreeMap::new();
     for (looseness, line, form) in emulator.loose_results(program) {
-        first_lines.entry((looseness, form)).or_insert(line);
+        first_lines.entry(form).or_insert((looseness, line));
     }
-    let caveat = |((looseness, form), line)| match looseness {
-        Looseness::Approximate => {
+    let caveat = |(form, (looseness, line))| match looseness {
+        Looseness::Approximate(..) => {
             format!("Note: {form} (line {line}) is approximate; a GPU's bits may differ within the ISA's bound")
         }
         Looseness::Unspecified => {

@@ -8,6 +8,7 @@ use crate::{
 use anyhow::{Context, Result, ensure};
 use nvconform_device::Gpu;
 use nvconform_isa::{Assumption, Layer, Stage};
+pub use nvconform_ptx::Repertoire;
 pub use nvconform_toolchain::{Recipe, Step};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::Path};
@@ -34,6 +35,9 @@ pub struct Results {
     pub assumptions: Vec<AssumptionUse>,
     #[serde(default)]
     pub coverage: Vec<Coverage>,
+    /// By toolchain, the PTX instruction forms that a sweep got from it.
+    #[serde(default)]
+    pub instructions: BTreeMap<String, Instructions>,
     #[serde(default)]
     pub forms: Vec<Form>,
     /// What was asked for by name and not judged, in sentences.
@@ -44,6 +48,32 @@ pub struct Results {
     pub unjudged_in_shard: Vec<String>,
     #[serde(default)]
     pub ledger: Vec<CaseGroup>,
+}
+
+/// Instruction forms, by whether the emulator has them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instructions(pub BTreeMap<String, Repertoire>);
+
+impl Instructions {
+    pub(crate) fn add(&mut self, forms: BTreeMap<String, Repertoire>) {
+        for (form, own) in forms {
+            self.0.entry(form).and_modify(|worst| *worst = own.max(*worst)).or_insert(own);
+        }
+    }
+
+    pub fn with(&self, wanted: Repertoire) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |&(_, &own)| own == wanted).map(|(form, _)| form.as_str())
+    }
+
+    /// The share that is emulated, in a sentence.
+    pub fn headline(&self) -> String {
+        let [emulated, unknown] = [Repertoire::Emulated, Repertoire::Unknown].map(|own| self.with(own).count());
+        let (meant, share) = (emulated + unknown, 100.0 * emulated as f64 / (emulated + unknown).max(1) as f64);
+        format!(
+            "the emulator has {emulated} of {meant} PTX instruction forms ({share:.1}%); {} more are in groups that it leaves out",
+            self.0.len() - meant
+        )
+    }
 }
 
 /// How far the sweep got with one toolchain's ops, or with its intrinsics.

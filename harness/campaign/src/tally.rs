@@ -3,7 +3,9 @@
 use crate::{
     Standing, Verdict,
     ledger::{CaseGroup, CaseId, Ending},
-    results::{AssumptionUse, Count, Coverage, Finding, Fixed, Form, Note, Reach, Results, Scope, Totals},
+    results::{
+        AssumptionUse, Count, Coverage, Finding, Fixed, Form, Instructions, Note, Reach, Results, Scope, Totals,
+    },
 };
 use nvconform_device::Gpu;
 use nvconform_isa::{Assumption, Stage, Target};
@@ -47,6 +49,7 @@ pub struct Tally {
     assumptions: BTreeMap<Assumption, AssumptionUse>,
     /// By toolchain, and ops or intrinsics.
     pub coverage: BTreeMap<(String, String), BTreeSet<Reach>>,
+    pub instructions: BTreeMap<String, Instructions>,
 }
 
 impl Tally {
@@ -187,6 +190,9 @@ impl Tally {
         for Coverage { toolchain, what, entries } in results.coverage {
             self.coverage.entry((toolchain, what)).or_default().extend(entries);
         }
+        for (toolchain, Instructions(forms)) in results.instructions {
+            self.instructions.entry(toolchain).or_default().add(forms);
+        }
         for Form { toolchain, family, form, counts } in results.forms {
             let own = self.forms.entry((toolchain, family, form)).or_default();
             for Count(target, standing, stage, count) in counts {
@@ -243,6 +249,7 @@ impl Tally {
                     entries: entries.iter().cloned().collect(),
                 })
                 .collect(),
+            instructions: self.instructions.clone(),
             forms: self.forms.iter().map(form).collect(),
             unjudged: self.unjudged.iter().cloned().collect(),
             unjudged_in_shard: self.unjudged_in_shard.iter().cloned().collect(),

@@ -14,7 +14,7 @@ fn stop(kernel: &str, from: &str, to: &str) -> String {
         Ok(broken) => broken,
         Err(error) => return error.to_string(),
     };
-    let data = [("boxes".to_string(), nvconform_ops::Setting::Number(4))].into();
+    let data = ["boxes", "box1"].map(|name| (name.to_string(), nvconform_ops::Setting::Number(4))).into();
     let (launch, mut initial, mut run) =
         (kernel.generator(program.interface).launch(Entropy::Stored(&data)), Vec::new(), Run::default());
     launch.write_initial(&mut initial);
@@ -29,7 +29,7 @@ fn each_broken_rule_is_reported() {
         ("tma.store", "fence.proxy.async;", "", "no fence.proxy.async"),
         ("tma.store", "fence.proxy.async;", "fence.proxy.async.global;", "no fence.proxy.async"),
         ("tma.store", "fence.proxy.async;", "fence.proxy.async.shared::cta;", "it finishes"),
-        ("tma.store", "bar.sync 0;", "", "with no barrier"),
+        ("tma.store:rank=2", "bar.sync 0;", "", "with no barrier"),
         ("tma.store", "fence.proxy.async;", "bar.sync 0; fence.proxy.async;", "it finishes"),
         ("tma.store", "fence.proxy.tensormap", "// ", "no fence.proxy.tensormap"),
         ("tma.store", "cp.async.bulk.wait_group 0;", "", "exits while a copy"),

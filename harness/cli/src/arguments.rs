@@ -112,6 +112,7 @@ pub enum Command {
     },
     /// Compile kernels into one file for a GPU host; --target names its GPU, Hopper by default
     Bundle {
+        /// As for run, or `instructions` with the start of a form: instructions.cvt.rn
         #[arg(value_name = "QUERY")]
         queries: Vec<String>,
         /// The file to write [default: kernels.bundle under --out]

@@ -76,7 +76,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             ensure!(file.is_none() || options.out.is_none(), "-o names the file itself, so --out would be ignored");
             let (selection, file) =
                 (options.selection(queries), file.unwrap_or_else(|| options.out().join("kernels.bundle")));
-            selection.select()?;
+            Bundle::check_selection(&selection)?;
             let chip = options.targets.first().map_or(90, |target| target.assembled_as().chip());
             ensure!(
                 options.targets.iter().all(|target| target.runs_on(chip)),
@@ -108,7 +108,12 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         Command::Report { results, history } => {
             let beside = if results.is_dir() { &results } else { results.parent().unwrap_or(&results) };
             // A year of nights must fit in memory, and most of each is counts that no trend shows.
-            let history = read_all(&history, |old| Results { forms: Vec::new(), coverage: Vec::new(), ..old })?;
+            let history = read_all(&history, |old| Results {
+                forms: Vec::new(),
+                coverage: Vec::new(),
+                instructions: Default::default(),
+                ..old
+            })?;
             let out = options.out.unwrap_or_else(|| beside.join("report"));
             nvconform_report::write(&Results::read(&results)?, &history, &out)?;
             say!("{}", out.join("index.html").display());

@@ -133,6 +133,7 @@ pub fn print(results: &Results, out: &Path) {
             coverage.what
         );
     }
+    results.instructions.iter().for_each(|(toolchain, forms)| say!("{toolchain}: {}.", forms.headline()));
     say!(
         "{} cases judged in {:.0} s: {} kernels compiled, {} executions.",
         results.judged(),

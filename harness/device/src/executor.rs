@@ -6,7 +6,10 @@ use crate::{
     worker::{Breakdown, Worker},
 };
 use anyhow::{Result, ensure};
-use nvconform_isa::{Launch, Outcome, TensorMap, launch::MapSpace};
+use nvconform_isa::{
+    Launch, Outcome, TensorMap,
+    launch::{MapSpace, Shape},
+};
 use std::time::{Duration, Instant};
 
 /// Each fault costs a new context, about a second, and is an error in the driver's log. After this many nothing runs.
@@ -51,6 +54,14 @@ pub struct Answers {
     pub each: Vec<Answer>,
     /// What went wrong that no single case accounts for. The cases without an answer should then be left alone.
     pub trouble: Option<String>,
+}
+
+/// What became of one grid.
+enum Attempt {
+    Clean(Grid),
+    Fault(Answer),
+    /// With the words for it.
+    Hang(String),
 }
 
 pub struct Executor {
@@ -140,6 +151,47 @@ impl Executor {
         Ok(answers)
     }
 
+    /// Sends one grid, and counts what it costs.
+    fn attempt(&mut self, run: impl FnOnce(&mut Worker) -> Result<Grid, Breakdown>) -> Result<Attempt> {
+        let mut worker = self.take_worker()?;
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()) + LAST_GRID_TIME);
+        let limit = left.map_or(self.patience.limit, |left| left.min(self.patience.limit));
+        worker.patience.limit = limit;
+        let outcome = run(&mut worker);
+        self.has_launched |= matches!(outcome, Ok(Grid::Finished(_) | Grid::Trapped(_)));
+        let attempt = match outcome {
+            Ok(Grid::Trapped(trap)) => Attempt::Fault(Answer::Ended(Outcome::Trapped(trap))),
+            Ok(clean) => {
+                self.worker = Some(worker);
+                return Ok(Attempt::Clean(clean));
+            }
+            Err(Breakdown::Failed(message)) => {
+                ensure!(self.has_launched || self.faults + 1 < MOST_ERRORS_AT_FIRST, message);
+                Attempt::Fault(Answer::Failed(message))
+            }
+            Err(Breakdown::Stopped(error)) => return Err(error),
+            Err(Breakdown::Hung) => {
+                self.hangs += 1;
+                Attempt::Hang(format!("the GPU gave no answer in {} s", limit.as_secs()))
+            }
+        };
+        self.faults += 1;
+        Ok(attempt)
+    }
+
+    /// Runs so many clusters of a kernel whose one parameter is the address of `arena`. The answer has all its bytes.
+    pub fn run_on_arena(&mut self, code: Code, grid: (Shape, u32), arena: &[u8]) -> Result<Answer> {
+        if let Some(reason) = self.why_spent() {
+            return Ok(Answer::Failed(reason.into()));
+        }
+        Ok(match self.attempt(|worker| worker.run_on_arena(code, grid, arena))? {
+            Attempt::Clean(Grid::Finished(mut images)) => Answer::Ended(Outcome::Finished(images.remove(0).into_vec())),
+            Attempt::Clean(_) => Answer::RefusedMap,
+            Attempt::Fault(fault) => fault,
+            Attempt::Hang(trouble) => Answer::Failed(trouble),
+        })
+    }
+
     /// Runs the launches in order, up to the first that faults. It fails only if the GPU cannot be used at all.
     pub fn run(&mut self, code: Code, launches: &[Launch]) -> Result<Answers> {
         let mut each = Vec::with_capacity(launches.len());
@@ -149,30 +201,15 @@ impl Executor {
         // The next case with a map that the driver refuses.
         let mut refused = launches.len();
         while each.len() < launches.len() && self.why_spent().is_none() {
-            let (next, mut worker) = (each.len(), self.take_worker()?);
-            let left =
-                self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()) + LAST_GRID_TIME);
-            let limit = left.map_or(self.patience.limit, |left| left.min(self.patience.limit));
-            worker.patience.limit = limit;
+            let next = each.len();
             let count = if faulted.is_some() || next == refused { 1 } else { fitting(&launches[next..refused]) };
-            let fault = match worker.run(code, &launches[next..next + count]) {
-                Ok(Grid::Trapped(trap)) => Answer::Ended(Outcome::Trapped(trap)),
-                Err(Breakdown::Failed(message)) => {
-                    ensure!(self.has_launched || self.faults + 1 < MOST_ERRORS_AT_FIRST, message);
-                    Answer::Failed(message)
-                }
-                Err(Breakdown::Stopped(error)) => return Err(error),
-                Err(Breakdown::Hung) => {
-                    // Looking for the case would hang the GPU again.
-                    (self.hangs, self.faults) = (self.hangs + 1, self.faults + 1);
-                    let seconds = limit.as_secs();
-                    return Ok(Answers { each, trouble: Some(format!("the GPU gave no answer in {seconds} s")) });
-                }
-                Ok(clean) => {
-                    self.worker = Some(worker);
+            let fault = match self.attempt(|worker| worker.run(code, &launches[next..next + count]))? {
+                Attempt::Fault(fault) => fault,
+                // Looking for the case would hang the GPU again.
+                Attempt::Hang(trouble) => return Ok(Answers { each, trouble: Some(trouble) }),
+                Attempt::Clean(clean) => {
                     match clean {
                         Grid::Finished(images) => {
-                            self.has_launched = true;
                             each.extend(
                                 images.into_iter().map(|image| Answer::Ended(Outcome::Finished(image.into_vec()))),
                             );
@@ -191,8 +228,6 @@ impl Executor {
                     }
                 }
             };
-            self.faults += 1;
-            self.has_launched |= matches!(fault, Answer::Ended(_));
             if count == 1 {
                 each.push(fault);
                 break;

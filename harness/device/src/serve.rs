@@ -6,7 +6,7 @@ use crate::{
     pack::{self, Grid},
 };
 use anyhow::Result;
-use nvconform_isa::{Launch, TensorMap};
+use nvconform_isa::{Launch, TensorMap, launch::Shape};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 use std::{
@@ -28,6 +28,14 @@ pub enum Request<'a> {
         key: u128,
         function: Cow<'a, str>,
         launches: Cow<'a, [Launch]>,
+    },
+    /// A grid whose only parameter is the address of these bytes.
+    RunOnArena {
+        key: u128,
+        function: Cow<'a, str>,
+        shape: Shape,
+        clusters: u32,
+        arena: ByteBuf,
     },
     Encode(Cow<'a, [TensorMap]>),
 }
@@ -84,6 +92,11 @@ fn answer(driver: &mut Cuda, request: Request) -> Result<Reply> {
             driver.load(key, &cubin).map(|()| Reply::Loaded)?
         }
         Request::Run { key, function, launches } => Reply::Ran(pack::run(driver, key, &function, &launches)?),
+        Request::RunOnArena { key, function, shape, clusters, mut arena } => {
+            driver.reserve(arena.len())?;
+            let trap = driver.launch(key, &function, shape, clusters, &[], &mut arena)?;
+            Reply::Ran(trap.map_or(Grid::Finished(vec![arena]), Grid::Trapped))
+        }
         Request::Encode(maps) => {
             let base = driver.reserve(1 << 20)?;
             let encodes =

@@ -6,7 +6,7 @@ use crate::{
     serve::{Reply, Request, receive, send},
 };
 use anyhow::{Context, Result};
-use nvconform_isa::{Launch, TensorMap};
+use nvconform_isa::{Launch, TensorMap, launch::Shape};
 use serde_bytes::ByteBuf;
 use std::{
     collections::HashSet,
@@ -111,14 +111,28 @@ impl Worker {
     }
 
     /// Runs all the launches in one grid. One trap loses them all.
-    pub fn run(&mut self, Code { key, cubin, function }: Code, launches: &[Launch]) -> Result<Grid, Breakdown> {
+    pub fn run(&mut self, code: Code, launches: &[Launch]) -> Result<Grid, Breakdown> {
+        self.launch(code, &Request::Run { key: code.key, function: code.function.into(), launches: launches.into() })
+    }
+
+    pub fn run_on_arena(
+        &mut self,
+        code: Code,
+        (shape, clusters): (Shape, u32),
+        arena: &[u8],
+    ) -> Result<Grid, Breakdown> {
+        let (key, function, arena) = (code.key, code.function.into(), ByteBuf::from(arena));
+        self.launch(code, &Request::RunOnArena { key, function, shape, clusters, arena })
+    }
+
+    fn launch(&mut self, Code { key, cubin, .. }: Code, request: &Request) -> Result<Grid, Breakdown> {
         if !self.loaded.contains(&key) {
             let alone = self.loaded.len() == MOST_MODULES;
             self.loaded.retain(|_| !alone);
             self.ask(&Request::Load { key, cubin: ByteBuf::from(cubin), alone })?;
             self.loaded.insert(key);
         }
-        match self.ask(&Request::Run { key, function: function.into(), launches: launches.into() })? {
+        match self.ask(request)? {
             Reply::Ran(grid) => Ok(grid),
             _ => Err(Breakdown::out_of_turn()),
         }

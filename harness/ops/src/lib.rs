@@ -22,6 +22,7 @@ mod sample;
 mod scaffold;
 mod setup;
 mod shrink;
+pub mod survey;
 
 pub use dimension::{Around, Operands, Route, is_common};
 pub use draw::{Data, DataError, Entropy, Knob, Setting};

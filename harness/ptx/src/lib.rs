@@ -13,6 +13,7 @@ mod flow;
 mod lane;
 mod link;
 mod program;
+mod repertoire;
 mod special;
 mod syntax;
 
@@ -20,4 +21,5 @@ pub use case::{ARENA_ADDRESS, Run};
 pub use emulator::Emulator;
 pub use error::{ErrorKind, ParseError};
 pub use program::{Looseness, Program};
+pub use repertoire::Repertoire;
 pub use syntax::{Item, ItemKind, MAX_PTX_BYTES, Module};

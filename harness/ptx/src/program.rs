@@ -6,12 +6,13 @@ use crate::{
     syntax::Type,
 };
 use nvconform_machine::{Atomic, Collective, Linkage, Machine, MemoryAccess, Request, memory::Space};
+use nvconform_numerics::float::{Approximation, Packing};
 
 /// Why a GPU may give other bits than the emulator for an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Looseness {
-    /// The ISA bounds the error, and the emulator's result is within that bound.
-    Approximate,
+    /// The ISA bounds the error of each element, and the emulator's result is within that bound.
+    Approximate(Approximation, Packing),
     /// The ISA leaves the result to the machine.
     Unspecified,
 }
@@ -75,6 +76,8 @@ pub(crate) struct Instruction {
     pub notes: Option<Box<Notes>>,
 }
 
+pub(crate) type LaneTest = Box<dyn Fn(Lane) -> bool + Send + Sync>;
+
 /// What few instructions have.
 #[derive(Default)]
 pub(crate) struct Notes {
@@ -83,7 +86,7 @@ pub(crate) struct Notes {
     pub reads_clock: bool,
     pub looseness: Option<Looseness>,
     /// Which operands make the result loose, if not all do.
-    pub is_loose: Option<Box<dyn Fn(Lane) -> bool + Send + Sync>>,
+    pub is_loose: Option<LaneTest>,
     pub form: String,
 }
 

@@ -41,7 +41,7 @@ impl Example {
         Example { body: statement(form, widths.len()), widths, operands, output, result }
     }
 
-    fn looseness(&self) -> Option<Looseness> {
+    fn is_approximate(&self) -> Option<bool> {
         let program = Program::parse(&common::row_kernel(&self.body, &self.widths, self.output)).unwrap();
         let row: Vec<u8> = self.operands.iter().flat_map(|operand| operand.to_le_bytes()).collect();
         let mut emulator = Emulator::default();
@@ -49,18 +49,19 @@ impl Example {
         emulator.machine.global.image[bytes].copy_from_slice(&row);
         emulator.machine.parameters = ALLOCATION_SPACING.to_le_bytes().into();
         emulator.launch(&program, &common::grid(1, 1), &common::OPTIONS).unwrap();
-        emulator.loose_results(&program).map(|(looseness, ..)| looseness).next()
+        emulator.loose_results(&program).map(|(looseness, ..)| looseness != Looseness::Unspecified).next()
     }
 }
 
 /// Runs one example on each line, and checks its result and how that is marked.
-fn check_marked(looseness: Option<Looseness>, examples: &str) {
+/// `None` stands for results that are not marked as loose at all.
+fn check_marked(is_approximate: Option<bool>, examples: &str) {
     let lines = examples.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//"));
     let misses: Vec<_> = lines
         .filter_map(|line| {
             let example @ Example { body, widths, operands, output, result } = &Example::parse(line);
-            let ours = (common::evaluate(body, widths, *output, &[operands])[0], example.looseness());
-            (ours != (*result, looseness)).then(|| format!("{line}, but the emulator gives {ours:x?}"))
+            let ours = (common::evaluate(body, widths, *output, &[operands])[0], example.is_approximate());
+            (ours != (*result, is_approximate)).then(|| format!("{line}, but the emulator gives {ours:x?}"))
         })
         .collect();
     assert!(misses.is_empty(), "{}", misses.join("\n"));
@@ -290,7 +291,7 @@ fn packed_conversions() {
 #[test]
 fn approximations_are_close_and_say_that_they_are_approximate() {
     check_marked(
-        Some(Looseness::Approximate),
+        Some(true),
         "div.approx.f32 <- 40c00000 40000000 = 40400000
         div.approx.f32 <- 7f000000 7f000000 = 00000000
         div.full.f32 <- 7f000000 7f000000 = 3f800000
@@ -315,7 +316,7 @@ fn approximations_are_close_and_say_that_they_are_approximate() {
 #[test]
 fn results_that_the_isa_does_not_fix_say_so() {
     check_marked(
-        Some(Looseness::Unspecified),
+        Some(false),
         "mul.bf16x2.bf16x2.f16x2 <- 3f803f80 3c003c01 = 3f803f80
         cvt.rs.f16x2.f32 <- 3f800000 3f800000 00002000 = 3c003c00
         fma.rp.bf16 <- 3f80 3f80 0001 = 3f80

@@ -8,7 +8,7 @@ use crate::{
 use maud::{Markup, html};
 use nvconform_campaign::{
     Standing,
-    results::{Coverage, Results},
+    results::{Coverage, Repertoire, Results},
 };
 use nvconform_isa::{Assumption, Named};
 use std::collections::BTreeMap;
@@ -52,7 +52,7 @@ pub fn page(results: &Results, headline: &Headline, causes: &[Cause], history: &
             section { h2 { "Suspects" } p { "These come from a heuristic, and never fail a run." } (list(&suspects)) }
         }
         @if !history.is_empty() { section { h2 { "Trend" } (trend::chart(history, results)) } }
-        section #coverage { h2 { "Coverage" } (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (reached(&results.coverage)) (reasons(results)) }
+        section #coverage { h2 { "Coverage" } (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (instructions(results)) (reached(&results.coverage)) (reasons(results)) }
         section #assumptions { h2 { "Assumptions" } (assumptions(results)) }
         script src="matrix-data.js" {}
         script src="matrix.js" {}
@@ -159,6 +159,19 @@ fn swept(Coverage { toolchain, what, entries }: &Coverage) -> Markup {
     html! {
         h3 { (toolchain) ": " (number((entries.len() - missed.len()) as u64)) " of " (number(entries.len() as u64)) " " (what) " reach ptxas" }
         details { summary { (missed.len()) " not reached" } pre { (missed.join("\n")) } }
+    }
+}
+
+/// The forms that the emulator lacks.
+fn instructions(results: &Results) -> Markup {
+    html! {
+        @for (toolchain, forms) in &results.instructions {
+            h3 { (toolchain) ": " (forms.headline()) }
+            @for &group in Repertoire::ALL.iter().rev().filter(|&&group| group != Repertoire::Emulated) {
+                @let names: Vec<_> = forms.with(group).collect();
+                @if !names.is_empty() { details { summary { (names.len()) " " (group) " forms" } pre { (names.join("\n")) } } }
+            }
+        }
     }
 }
 

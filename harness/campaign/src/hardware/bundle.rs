@@ -1,5 +1,6 @@
 //! Compiled kernels in one file, for a GPU host that has no compiler.
 
+use super::survey::{Codes, Survey, surveyed_prefix};
 use crate::{Bench, Campaign, Judged, Lab, RunOptions, Sampling, Trial, Verdict, container, files, results::Tool};
 use anyhow::{Context, Result, bail, ensure};
 use nvconform_device::Code;
@@ -14,7 +15,8 @@ use std::{
     path::Path,
 };
 
-const FORMAT: u32 = 1;
+/// Format 2 has added the two lists of the survey.
+const ADDED_LISTS: &[usize] = &[2];
 
 /// Results list these two where a toolchain would stand, so that neither is taken for a compiler's evidence.
 pub const REFERENCE: &str = "(reference)";
@@ -28,6 +30,7 @@ pub struct Bundle {
     /// By the hash of each.
     cubins: BTreeMap<u128, ByteBuf>,
     pub(crate) jobs: Vec<Job>,
+    pub(super) survey: Survey<Codes>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -95,13 +98,15 @@ impl Bundle {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Bundle> {
-        let bundle: Bundle = container::unpack("bundle", FORMAT, bytes)?;
+        let bundle: Bundle = container::unpack("bundle", ADDED_LISTS, bytes)?;
         let whole = |job: &Job| {
             job.kernel.runs()
                 && job.interface.is_plausible()
                 && job.codes.iter().all(|(key, _)| bundle.cubins.contains_key(key))
         };
-        ensure!(bundle.jobs.iter().all(whole), "it is damaged: a kernel is incomplete");
+        let is_surveyable =
+            bundle.survey.is_whole(|_, codes| codes.iter().all(|(key, _)| bundle.cubins.contains_key(key)));
+        ensure!(bundle.jobs.iter().all(whole) && is_surveyable, "it is damaged: a kernel is incomplete");
         Ok(bundle)
     }
 
@@ -118,17 +123,21 @@ impl Bundle {
     /// Returns the file's size.
     pub fn write(&self, path: &Path) -> Result<usize> {
         Bundle::check_destination(path)?;
-        let bytes = container::pack("bundle", FORMAT, self)?;
+        let bytes = container::pack("bundle", ADDED_LISTS, self)?;
         files::write(path, &bytes).map(|()| bytes.len())
     }
 
     pub fn kernels(&self) -> usize {
-        self.jobs.len()
+        self.jobs.len() + self.survey.entries.len()
     }
 
     /// The default cubin, the `-O0` one, and the reference's.
     pub(crate) fn codes<'a>(&'a self, job: &'a Job) -> [Code<'a>; 3] {
-        job.codes.each_ref().map(|(key, function)| Code { key: *key, cubin: &self.cubins[key], function })
+        job.codes.each_ref().map(|code| self.code(code))
+    }
+
+    pub(super) fn code<'a>(&'a self, (key, function): &'a (u128, String)) -> Code<'a> {
+        Code { key: *key, cubin: &self.cubins[key], function }
     }
 
     /// Assembles those of the kernels that a GPU of compute capability `chip` runs. Equal PTX goes in once.
@@ -150,7 +159,7 @@ impl Bundle {
         Ok(())
     }
 
-    fn assemble(&mut self, ptxas: &Ptxas, texts: &[&str], optimise: bool) -> Result<Vec<(u128, String)>> {
+    pub(super) fn assemble(&mut self, ptxas: &Ptxas, texts: &[&str], optimise: bool) -> Result<Vec<(u128, String)>> {
         let mut keys = BTreeMap::new();
         let cubins = ptxas.assemble(texts, Depth::Cubin { optimise })?;
         let keep = |cubin: &nvconform_toolchain::Assembled| {
@@ -167,9 +176,42 @@ impl Bundle {
         cubins.iter().map(keep).collect()
     }
 
-    /// The planned kernels that pass the other oracles, for a GPU of compute capability `chip`. Also, by reason, the
-    /// number of those that are missing because they could not be judged.
+    /// Fails on a query or a target that does not exist.
+    pub fn check_selection(options: &RunOptions) -> Result<()> {
+        let queries = options.queries.iter().filter(|query| surveyed_prefix(query).is_none()).cloned().collect();
+        RunOptions { queries, ..options.clone() }.select().map(drop)
+    }
+
+    /// The planned kernels that pass the other oracles and the survey, for a GPU of compute capability `chip`. Also,
+    /// by reason, the number of those that are missing because they could not be judged.
     pub fn build(lab: &Lab, options: &RunOptions, chip: u16) -> Result<(Bundle, BTreeMap<String, usize>)> {
+        let toolchains = lab.toolchains.iter().map(Tool::of).collect();
+        let mut bundle =
+            Bundle { seed: options.seed, toolchains, ptxas: lab.ptxas.version.clone(), ..Bundle::default() };
+        let (is_everything, mut left_out) = (options.queries.is_empty(), BTreeMap::new());
+        let queries: Vec<_> =
+            options.queries.iter().filter(|query| surveyed_prefix(query).is_none()).cloned().collect();
+        if is_everything || !queries.is_empty() {
+            bundle.add_families(lab, &RunOptions { queries, ..options.clone() }, chip, &mut left_out)?;
+        }
+        let prefixes = options.queries.iter().filter_map(|query| surveyed_prefix(query));
+        let prefixes: Vec<_> = prefixes.chain(is_everything.then_some("")).collect();
+        if !prefixes.is_empty() {
+            let target = if chip >= 90 { Target::specific(chip) } else { Target::plain(chip) };
+            for obstacle in bundle.add_survey(&lab.ptxas, target, &prefixes, options.shard)? {
+                *left_out.entry(obstacle.to_string()).or_default() += 1;
+            }
+        }
+        Ok((bundle, left_out))
+    }
+
+    fn add_families(
+        &mut self,
+        lab: &Lab,
+        options: &RunOptions,
+        chip: u16,
+        left_out: &mut BTreeMap<String, usize>,
+    ) -> Result<()> {
         let queries = RunOptions { targets: Vec::new(), ..options.clone() }.select()?;
         let wanted = |kernel: &Kernel| {
             let has_twin = || {
@@ -184,10 +226,6 @@ impl Bundle {
             queries.iter().filter(|_| !usual).filter_map(|query| query.clone().on(&[Target::specific(chip)])).collect();
         let trials: Vec<_> =
             options.plan(&[queries, own].concat())?.into_iter().filter(wanted).map(Trial::from).collect();
-        let toolchains = lab.toolchains.iter().map(Tool::of).collect();
-        let mut bundle =
-            Bundle { seed: options.seed, toolchains, ptxas: lab.ptxas.version.clone(), ..Bundle::default() };
-        let mut left_out = BTreeMap::new();
         for bench in lab.benches() {
             let (name, judged) =
                 (&bench.toolchain.name, bench.judge(&trials, Sampling { seed: options.seed, scale: 1 })?);
@@ -197,16 +235,16 @@ impl Bundle {
                     *left_out.entry(format!("on {name}, {}", own.verdict)).or_default() += 1;
                 }
             }
-            bundle.add(bench, &judged, chip)?;
+            self.add(bench, &judged, chip)?;
         }
-        ensure!(!bundle.jobs.is_empty(), "no kernel that was asked for runs on sm_{chip}");
+        ensure!(!self.jobs.is_empty(), "no kernel that was asked for runs on sm_{chip}");
         let all_targets = RunOptions { targets: Vec::new(), ..options.clone() };
         if let (Some(query), None) =
             (all_targets.unmatched(&trials.iter().map(|trial| trial.kernel).collect())?.first(), options.shard)
         {
             bail!("no kernel of `{query}` runs on sm_{chip}");
         }
-        Ok((bundle, left_out))
+        Ok(())
     }
 }
 

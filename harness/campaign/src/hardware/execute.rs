@@ -77,6 +77,15 @@ impl Campaign {
 impl Suite<'_> {
     fn run(&self, options: ExecuteOptions) -> Result<()> {
         let Suite { campaign, bundle, rig, .. } = self;
+        // The survey takes seconds, so it goes first. If it is slow all the same, the families keep half of the time.
+        let share = if bundle.jobs.is_empty() { 1 } else { 2 };
+        let survey_deadline =
+            self.deadline.map(|end| Instant::now() + end.saturating_duration_since(Instant::now()) / share);
+        if let Err(error) = rig.run_survey(campaign, bundle, options.shard, survey_deadline) {
+            error.downcast::<OutOfTime>()?;
+            campaign.leave_unjudged("The time was up before every instruction form had run.".into());
+        }
+        let surveyed = campaign.tally().totals.executions;
         let owned = bundle.jobs.iter().filter(|job| Shard::owns(options.shard, || job.kernel.to_string()));
         let mut jobs: Vec<_> = owned.collect();
         // Mixed, so that a run which is cut short has still seen every family.
@@ -110,7 +119,7 @@ impl Suite<'_> {
             }
             campaign.progress.advance(1);
         });
-        let batched = campaign.tally().totals.executions as f64 / start.elapsed().as_secs_f64();
+        let batched = (campaign.tally().totals.executions - surveyed) as f64 / start.elapsed().as_secs_f64();
         if let Err(error) = ran {
             error.downcast::<OutOfTime>()?;
             campaign.leave_unjudged("The time was up before every case had run.".into());

@@ -14,6 +14,7 @@ mod faults;
 mod mismatch;
 mod recording;
 mod rig;
+mod survey;
 mod wave;
 
 pub use bundle::Bundle;

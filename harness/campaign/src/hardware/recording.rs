@@ -6,6 +6,7 @@ use super::{
     bundle::Job,
     expect::{agree, expect},
     mismatch::{Mismatch, Mismatches, Subject},
+    survey::Survey,
 };
 use crate::{Campaign, Kind, Verdict, container, files, meaning::parse_compiled, results::HardwareEvidence};
 use anyhow::{Result, ensure};
@@ -14,12 +15,14 @@ use nvconform_isa::{Assumption, Assumptions, Launch, Outcome, Stage, Target};
 use nvconform_ops::Kernel;
 use nvconform_ptx::Emulator;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
 };
 
-const FORMAT: u32 = 1;
+/// Format 2 has added the two lists of the survey.
+const ADDED_LISTS: &[usize] = &[2];
 
 /// The changed bytes are what does not compress. These limits keep a file under 4 MB.
 const MOST_CHANGED_BYTES: usize = 1024;
@@ -58,6 +61,8 @@ impl Worth {
 pub struct Recording {
     gpu: Gpu,
     kernels: Vec<Recorded>,
+    /// With the columns of each form's results.
+    pub(super) survey: Survey<ByteBuf>,
     #[serde(skip)]
     seen: BTreeSet<String>,
     #[serde(skip)]
@@ -105,6 +110,7 @@ impl Recording {
         Recording {
             gpu: gpu.clone(),
             kernels: Vec::new(),
+            survey: Survey::default(),
             seen: BTreeSet::new(),
             spent: 0,
             deciding: BTreeMap::new(),
@@ -123,7 +129,7 @@ impl Recording {
     }
 
     pub fn entries(&self) -> usize {
-        self.kernels.iter().map(|kernel| kernel.entries.len()).sum()
+        self.kernels.iter().map(|kernel| kernel.entries.len()).sum::<usize>() + self.survey.entries.len()
     }
 
     /// Keeps a case if none like it is there yet: of this form, type, swizzle and assumptions, and as right or wrong.
@@ -183,11 +189,11 @@ impl Recording {
     }
 
     pub(crate) fn write(&self, path: &Path) -> Result<()> {
-        files::write(path, &container::pack("recording", FORMAT, self)?)
+        files::write(path, &container::pack("recording", ADDED_LISTS, self)?)
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Recording> {
-        let recording: Recording = container::unpack("recording", FORMAT, bytes)?;
+        let recording: Recording = container::unpack("recording", ADDED_LISTS, bytes)?;
         for (launch, outcome) in recording.kernels.iter().flat_map(|kernel| &kernel.entries) {
             launch.validate().map_err(|rule| anyhow::anyhow!("it is damaged: {rule}"))?;
             let size = launch.islands().last().map_or(0, |island| island.image.end);
@@ -196,13 +202,16 @@ impl Recording {
                 "it is damaged: an answer has the wrong size"
             );
         }
+        let is_whole = recording.survey.is_whole(|specimen, results| specimen.result_bytes().len() == results.len());
+        ensure!(is_whole, "it is damaged: a form of the survey is incomplete");
         Ok(recording)
     }
 }
 
 impl Campaign {
     /// Checks the emulator against what the GPU said. No GPU runs here, so nothing counts as a hardware execution.
-    pub fn replay_recording(&self, Recording { gpu, kernels, .. }: &Recording) {
+    pub fn replay_recording(&self, Recording { gpu, kernels, survey, .. }: &Recording) {
+        self.replay_survey(gpu, survey);
         let (emulator, mut mismatches) = (&mut Emulator::default(), Mismatches::default());
         for Recorded { kernel, origin, target, ptx, entries } in kernels {
             let program = parse_compiled(ptx);

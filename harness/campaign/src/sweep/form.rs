@@ -110,18 +110,9 @@ impl Form {
             _ => op,
         };
         let operands: String = self.operands(definition).enumerate().map(operand).collect();
-        TextCase {
-            op: definition.name.clone(),
-            layer: Layer::Mlir,
-            target,
-            ptx,
-            optimise: expect == Expectation::Convergence,
-            short_pointers: false,
-            check_target: false,
-            expect,
-            declarations: Vec::new(),
-            body: format!("llvm.func ptx_kernelcc @kernel(%p: !llvm.ptr<1>) {{\n{operands}{op}  llvm.return\n}}\n"),
-        }
+        let body = format!("llvm.func ptx_kernelcc @kernel(%p: !llvm.ptr<1>) {{\n{operands}{op}  llvm.return\n}}\n");
+        let case = TextCase::new(&definition.name, Layer::Mlir, (target, ptx), expect, body);
+        TextCase { optimise: expect == Expectation::Convergence, ..case }
     }
 }
 

@@ -95,6 +95,7 @@ impl Sweep<'_> {
         }
         self.climb(&others)?;
         self.report_reach();
+        self.report_instructions();
         self.report_suspects()?;
         self.phase("other targets");
         let typical = self.cross_edges()?;

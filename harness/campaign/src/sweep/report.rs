@@ -115,6 +115,14 @@ impl Sweep<'_> {
         }
     }
 
+    pub(super) fn report_instructions(&self) {
+        let modules = self.items.par_iter().filter_map(|item| item.ptx.as_deref());
+        let forms: Vec<_> = modules.map(|ptx| nvconform_ptx::Module::parse(ptx).forms()).collect();
+        let mut tally = self.campaign.tally();
+        let instructions = tally.instructions.entry(self.bench.toolchain.name.clone()).or_default();
+        forms.into_iter().for_each(|forms| instructions.add(forms));
+    }
+
     pub(super) fn report_suspects(&mut self) -> Result<()> {
         let mut found = Failures::default();
         for items in self.items.chunk_by(|a, b| a.definition == b.definition) {

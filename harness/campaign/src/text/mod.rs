@@ -72,6 +72,29 @@ pub struct TextCase {
 }
 
 impl TextCase {
+    /// With no declarations, and compiled in the plainest way.
+    pub(crate) fn new(
+        op: &str,
+        layer: Layer,
+        (target, ptx): (Target, PtxVersion),
+        expect: Expectation,
+        body: String,
+    ) -> TextCase {
+        let (optimise, short_pointers, check_target, declarations) = Default::default();
+        TextCase {
+            op: op.into(),
+            layer,
+            target,
+            ptx,
+            optimise,
+            short_pointers,
+            check_target,
+            expect,
+            declarations,
+            body,
+        }
+    }
+
     pub(crate) fn entry(&self) -> Entry<'_> {
         Entry { case: CaseId::of_text(self), sampling: 0, label: &self.op, refusable: self.expect.allows_refusal() }
     }

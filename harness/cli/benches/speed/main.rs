@@ -4,6 +4,7 @@ mod boxes;
 mod command;
 mod compile;
 mod execute;
+mod instructions;
 mod minimise;
 mod one_case;
 mod results;
@@ -18,9 +19,10 @@ use std::time::Instant;
 type Row = (&'static str, fn(&Setting) -> Result<()>);
 
 /// The last takes twenty minutes, and runs only when it is named.
-const ROWS: [Row; 10] = [
+const ROWS: [Row; 11] = [
     ("compile", compile::measure),
     ("execute", execute::measure),
+    ("instructions", instructions::measure),
     ("boxes", boxes::measure),
     ("minimise", minimise::measure),
     ("run", run::cold_and_again),

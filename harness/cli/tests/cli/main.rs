@@ -5,6 +5,7 @@ mod cache;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod emulate;
 mod findings;
 mod fixed;
 mod fuzz;
@@ -15,3 +16,4 @@ mod run;
 mod storage;
 mod sweep;
 mod tools;
+mod triton;

@@ -81,8 +81,8 @@ fn a_run_that_judges_nothing_is_no_pass() {
 #[test]
 fn an_unknown_instruction_is_inconclusive() {
     let desk = Desk::new();
-    desk.wrap("tools", "llc", &on_output("s/bar.sync/nanosleep.u32 1; &/"));
-    desk.run(&format!("run tma.store:rank=1,route=intrinsic,{PLAIN} --toolchain tools")).exits(3).says("nanosleep");
+    desk.wrap("tools", "llc", &on_output("s/bar.sync/wgmma.fence.sync.aligned; &/"));
+    desk.run(&format!("run tma.store:rank=1,route=intrinsic,{PLAIN} --toolchain tools")).exits(3).says("wgmma.fence");
 }
 
 #[test]

@@ -83,7 +83,8 @@ fn ctrl_c_ends_the_children_and_keeps_the_results() {
 fn a_toolchain_without_mlir_runs_the_ir_routes() {
     let desk = Desk::new();
     desk.script("build/bin/llc", &tools("llvm-21").join("llc"), "real \"$@\"");
-    desk.run(&format!("run tma.reduce:op=add,rank=1,hint=no,opt=O0,{PLAIN} --toolchain build --out out")).exits(0);
+    desk.run(&format!("run tma.reduce:op=add,rank=1,hint=no,opt=O0,{USUAL_MAP},{PLAIN} --toolchain build --out out"))
+        .exits(0);
     assert_eq!((desk.results("out").totals.passed, desk.results("out").totals.unsupported), (1, 3));
     desk.run("toolchain list --toolchain build").exits(0).says("MLIR: no").says("sm_90a");
 }
@@ -91,7 +92,7 @@ fn a_toolchain_without_mlir_runs_the_ir_routes() {
 #[test]
 fn the_wheel_gets_its_llvm_as_whatever_pip_is_set_to() {
     let (desk, words) =
-        (Desk::new(), format!("run tma.store:rank=1,hint=no,predicate=loaded,opt=O0,{PLAIN} --out out"));
+        (Desk::new(), format!("run tma.store:rank=1,hint=no,predicate=loaded,opt=O0,{USUAL_MAP},{PLAIN} --out out"));
     let command = desk.command(&words).env("NVCONFORM_HOME", own_home(&desk, &["ptxas", "llvm-24"]));
     // Without an index the install fails. The translator is still blamed, under the same id.
     let offline = command.env("PIP_NO_INDEX", "1");

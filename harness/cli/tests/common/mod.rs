@@ -17,6 +17,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_nvconform");
 /// The common dimensions at their plainest, which leaves a family its forms and routes.
 pub const PLAIN: &str = "flaw=none,short=no,operands=loaded,pointers=loaded,around=plain,target=auto,ptx=auto";
 
+/// The plainest way in which a TMA op gets its tensor map.
+pub const USUAL_MAP: &str = "map=global,function=kernel";
+
 /// One kernel, which passes through every tool.
 pub const ONE: &str = "tma.reduce:op=add,mode=tile,rank=1,hint=no,route=mlir,opt=O2,flaw=none,short=no,operands=loaded,pointers=loaded,around=plain,target=auto,ptx=auto";
 

@@ -6,6 +6,7 @@ mod device;
 mod faults;
 mod host;
 mod kit;
+mod survey;
 mod verdicts;
 
 use libtest_mimic::Trial;
@@ -21,6 +22,9 @@ fn main() {
     let tests = trials![
         verdicts::a_right_device_passes_and_a_stand_in_is_never_called_hardware,
         verdicts::maps_by_value_and_in_constant_memory_reach_the_device,
+        survey::the_emulator_runs_every_form_that_ptxas_takes_for_hopper,
+        survey::a_wrong_instruction_in_one_cubin_is_blamed_on_ptxas,
+        survey::other_bits_are_no_finding_where_the_isa_allows_them,
         verdicts::a_driver_that_runs_nothing_shows_nothing,
         verdicts::a_fault_planted_in_one_cubin_is_blamed_on_ptxas_and_shrunk,
         verdicts::one_mismatch_does_not_absorb_another_of_its_op,

@@ -5,6 +5,7 @@
 
 mod asynchronous;
 mod atomic;
+mod boolean;
 mod bulk;
 mod control;
 mod float;
@@ -19,7 +20,7 @@ mod tcgen05;
 mod warp;
 
 use crate::{
-    Looseness,
+    Looseness, Repertoire,
     error::{ParseError, Parsed},
     lane::{Lane, Output, SINK, Slot, Target, Words, vectorise},
     link::{Linker, Locals},
@@ -43,10 +44,16 @@ pub fn instruction<'a>(linker: &mut Linker<'_, 'a>, locals: &mut Locals<'_, 'a>,
         error: None,
     };
     decoder.instruction().ok_or_else(|| {
-        let unknown = || format!("unknown instruction, qualifier or operand in `{}`", statement.form());
+        let unknown = || match (statement.form(), Repertoire::of_missing(&statement.form())) {
+            (form, Repertoire::Unknown) => format!("unknown instruction, qualifier or operand in `{form}`"),
+            (form, group) => format!("{group} instructions, such as `{form}`, are not emulated"),
+        };
         decoder.error.unwrap_or_else(|| ParseError::unsupported(statement.line, unknown()))
     })
 }
+
+/// What a rare form computes in one lane: up to four words of outputs.
+type RareFunction = Box<dyn Fn(Lane) -> [u32; 4] + Send + Sync>;
 
 struct Decoder<'d, 'm, 'f, 'a> {
     linker: &'d mut Linker<'m, 'a>,
@@ -188,6 +195,21 @@ impl Decoder<'_, '_, '_, '_> {
         let targets: Box<[Target]> = outputs.iter().flat_map(|output| output.targets()).collect();
         let padded = std::array::from_fn(|word| targets.get(word).copied().unwrap_or(Target { slot: SINK, mask: 0 }));
         (targets.len() <= N).then(|| Op::Compute { kernel: vectorise(padded, function), targets })
+    }
+
+    /// Does what [`Decoder::compute`] does, for a form that is too rare or too slow for a vector loop of its own.
+    /// All such forms share one loop, which keeps the crate quick to compile.
+    fn compute_rare<const N: usize, W: Words<N>>(
+        &mut self,
+        outputs: &[Output],
+        function: impl Fn(Lane) -> W + Send + Sync + 'static,
+    ) -> Option<Op> {
+        let padded: RareFunction = Box::new(move |lane| {
+            let mut words = [0; 4];
+            words[..N].copy_from_slice(&function(lane).words());
+            words
+        });
+        self.compute(outputs, padded)
     }
 
     fn effect(&mut self, request: impl Fn(Thread) -> Request + Send + Sync + 'static) -> Effect {

@@ -58,6 +58,23 @@ impl Program {
     }
 }
 
+/// The form of each statement in the module's functions, and whether it decodes.
+pub(crate) fn decode_each(module: &Module) -> Vec<(String, bool)> {
+    let mut forms = Vec::new();
+    for (item, source) in module.functions().filter_map(|item| Some((item, item.function().ok()?))) {
+        let mut parts = Linker::new(module).and_then(|mut linker| {
+            linker.add_function(item);
+            Ok((Locals::new(&mut linker, &source, 0, item.kind == ItemKind::Kernel)?, linker))
+        });
+        forms.extend(source.statements.iter().enumerate().map(|(index, statement)| {
+            let decoded =
+                parts.as_mut().is_ok_and(|(locals, linker)| decode::instruction(linker, locals, index).is_ok());
+            (statement.form(), decoded)
+        }));
+    }
+    forms
+}
+
 fn find_kernel<'m, 'a>(module: &'m Module<'a>, name: Option<&str>) -> Parsed<&'m Item<'a>> {
     let matching: Vec<_> = module.kernels().filter(|kernel| name.is_none_or(|name| kernel.name() == name)).collect();
     let all: Vec<_> = module.kernels().map(Item::name).take(20).collect();

@@ -26,7 +26,6 @@ impl Constant {
     pub fn bits(self, width: u32) -> Option<u64> {
         match (self, width) {
             (Constant::Single(bits), 32) => Some(bits.into()),
-            (Constant::Single(bits), 64) => Some(f64::from(f32::from_bits(bits)).to_bits()),
             (Constant::Double(value), 32) => Some((value as f32).to_bits().into()),
             (Constant::Double(value), 64) => Some(value.to_bits()),
             (_, 1) => Some((self.integer()? != 0).into()),

@@ -20,7 +20,7 @@ fn a_thread_copy_is_there_only_after_its_wait() {
     with_shared(32, &format!("{COPY} cp.async.commit_group; cp.async.wait_group 1; {READ_BACK}"))
         .stops("not waited for");
     with_shared(32, &format!("{COPY} cp.async.wait_group 0; {READ_BACK}")).stops("not waited for");
-    with_shared(64, &format!("{COPY} cp.async.wait_all; xor.b32 c, c, 128; {READ_BACK}")).stops("");
+    with_shared(64, &format!("{COPY} cp.async.wait_all; xor.b32 c, c, 128; {READ_BACK}")).stops("race");
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn a_cluster_may_work_between_its_arrival_and_its_wait() {
         "setp.lt.u32 q, b, 32; barrier.cluster.arrive; @q bar.sync 1, 64; barrier.cluster.wait; @!q bar.sync 1, 64;
         st.global.u32 [own], 1;";
     kernel(64, body).cluster(2).gives([1; 128]);
-    kernel(32, "barrier.cluster.wait;").cluster(2).stops("");
+    kernel(32, "barrier.cluster.wait;").cluster(2).stops("arriv");
 }
 
 #[test]

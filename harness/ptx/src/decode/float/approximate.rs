@@ -31,8 +31,8 @@ impl Decoder<'_, '_, '_, '_> {
         let count = if matches!(function, Function::Div | Function::DivFull) { 2 } else { 1 };
         let (d, inputs) = (self.output(ty.bits())?, self.float_inputs(&[ty; 2][..count])?);
         let approximation = Approximation { function, format, flush };
-        self.mark(Looseness::Approximate);
-        self.compute_slowly(d, move |lane| {
+        self.mark(Looseness::Approximate(approximation, ty.packing));
+        self.compute_rare(&[d], move |lane| {
             ty.packing.pack(|index| approximation.apply(inputs.map(|input| ty.element(lane.u64(input), index))))
         })
     }

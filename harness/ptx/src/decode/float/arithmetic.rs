@@ -96,7 +96,7 @@ impl Decoder<'_, '_, '_, '_> {
             move |bits| other.format.is_nan(bits) || convert(other, result, convert(result, other, bits)) == bits;
         self.mark_unspecified_if(move |lane| (0..2).any(|index| !is_exact(factor(lane, index))));
         let product = Arithmetic::new(Mul, result.format, Mode::default());
-        self.compute_slowly(d, move |lane| {
+        self.compute_rare(&[d], move |lane| {
             result.packing.pack(|index| {
                 product.apply([result.element(lane.u64(a), index), convert(result, other, factor(lane, index)), 0])
             })
@@ -120,7 +120,7 @@ impl Decoder<'_, '_, '_, '_> {
         let types: [_; 3] = std::array::from_fn(|operand| operands.get(operand).copied().unwrap_or(result));
         let arithmetic = Arithmetic { operation, result: result.format, operands: types.map(|ty| ty.format), mode };
         self.host_arithmetic(arithmetic, result, d, inputs).or_else(|| {
-            self.compute_slowly(d, move |lane| {
+            self.compute_rare(&[d], move |lane| {
                 result.packing.pack(|index| {
                     arithmetic.apply([0, 1, 2].map(|operand| types[operand].element(lane.u64(inputs[operand]), index)))
                 })

@@ -5,6 +5,7 @@ use super::{
     types::{BF16, BF16X2, F16, F16X2, F32, F64, FloatType},
 };
 use crate::{
+    decode::boolean::BooleanOp,
     lane::{Input, Lane, Output, SINK},
     program::Op,
     syntax::Type,
@@ -73,10 +74,6 @@ impl Kind {
     }
 }
 
-type BoolOp = fn(bool, bool) -> bool;
-
-const BOOL_OPS: [(&str, BoolOp); 3] = [("and", |a, b| a & b), ("or", |a, b| a | b), ("xor", |a, b| a ^ b)];
-
 /// What `set` and `setp` have in common: `a CmpOp b`, perhaps followed by `BoolOp c`.
 #[derive(Clone, Copy)]
 struct Condition {
@@ -84,7 +81,7 @@ struct Condition {
     comparison: Comparison,
     flush: bool,
     operands: [Input; 2],
-    then: Option<(BoolOp, Input)>,
+    then: Option<(BooleanOp, Input)>,
 }
 
 impl Condition {
@@ -99,7 +96,7 @@ impl Condition {
     }
 
     fn combine(&self, lane: Lane, answer: bool) -> bool {
-        self.then.map_or(answer, |(operation, c)| operation(answer, lane.test(c)))
+        self.then.map_or(answer, |(operation, c)| operation.apply(answer, lane.test(c)))
     }
 
     fn holds(&self, lane: Lane, index: u32) -> bool {
@@ -111,7 +108,7 @@ impl Decoder<'_, '_, '_, '_> {
     fn condition(&mut self, kind: Kind, can_flush: bool) -> Option<Condition> {
         let (comparison, flush) = (self.first(|word| kind.comparison(word))?, self.has_if(can_flush, "ftz"));
         let operands = [self.input(kind.bits())?, self.input(kind.bits())?];
-        let operation = self.choose(&BOOL_OPS);
+        let operation = self.first(BooleanOp::from_word);
         let then = operation.zip(self.input_if(operation.is_some(), 1)?);
         Some(Condition { kind, comparison, flush, operands, then })
     }
@@ -156,7 +153,7 @@ impl Decoder<'_, '_, '_, '_> {
             _ if kind.is_pair() => u16::MAX.into(),
             _ => u64::MAX,
         };
-        self.compute_slowly(d, move |lane| {
+        self.compute_rare(&[d], move |lane| {
             let answer = |index| if condition.holds(lane, index) { truth } else { 0 };
             if kind.is_pair() { F16X2.packing.pack(answer) } else { answer(0) }
         })
@@ -167,7 +164,7 @@ impl Decoder<'_, '_, '_, '_> {
         let is_float = self.choose(&[("f32", true), ("s32", false)])?;
         let (bits, flush) = (result.bits(), self.has_if(is_float, "ftz"));
         let (d, a, b, c) = (self.output(bits)?, self.input(bits)?, self.input(bits)?, self.input(32)?);
-        self.compute_slowly(d, move |lane| match is_float {
+        self.compute_rare(&[d], move |lane| match is_float {
             true => {
                 lane.u64(if Comparison::GREATER_OR_EQUAL.holds(Format::F32, flush, lane.u64(c), 0) { a } else { b })
             }
@@ -186,6 +183,6 @@ impl Decoder<'_, '_, '_, '_> {
         ])?;
         let ty = self.float_type().filter(|&ty| matches!(ty, F32 | F64))?;
         let (p, a) = (self.output(1)?, self.input(ty.bits())?);
-        self.compute_slowly(p, move |lane| property.holds(ty.format, lane.u64(a)).into())
+        self.compute_rare(&[p], move |lane| property.holds(ty.format, lane.u64(a)))
     }
 }

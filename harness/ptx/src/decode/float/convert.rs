@@ -176,6 +176,6 @@ impl Decoder<'_, '_, '_, '_> {
             let scale = (lane.u32(scales) >> (index * scale_stride)) as u8;
             conversion.apply(from.packing.element(source, index % from.packing.count), scale)
         };
-        self.compute_slowly(d, move |lane| to.packing.pack(|index| convert(lane, index)))
+        self.compute_rare(&[d], move |lane| to.packing.pack(|index| convert(lane, index)))
     }
 }

@@ -16,7 +16,7 @@ mod unrounded;
 
 use super::Decoder;
 use crate::{
-    lane::{Input, Lane, Output, ZERO},
+    lane::{Input, ZERO},
     program::Op,
 };
 use nvconform_numerics::float::{Clamp, Operation, Rounding};
@@ -93,12 +93,5 @@ impl Decoder<'_, '_, '_, '_> {
             *input = self.input(ty.bits())?;
         }
         Some(inputs)
-    }
-
-    /// Like `compute`, for a function that is too slow to gain from a vector loop of its own. All of them share one
-    /// loop, which keeps the crate quick to compile.
-    fn compute_slowly(&mut self, d: Output, function: impl Fn(Lane) -> u64 + Send + Sync + 'static) -> Option<Op> {
-        let function: Box<dyn Fn(Lane) -> u64 + Send + Sync> = Box::new(function);
-        self.compute(&[d], function)
     }
 }

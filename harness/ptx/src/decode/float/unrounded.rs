@@ -15,7 +15,7 @@ impl Decoder<'_, '_, '_, '_> {
         let (d, a) = (self.output(ty.bits())?, self.input(ty.bits())?);
         let operation = if negates { float::neg } else { float::abs };
         self.host_sign(negates, ty, flush, d, a).or_else(|| {
-            self.compute_slowly(d, move |lane| {
+            self.compute_rare(&[d], move |lane| {
                 ty.packing.pack(|index| operation(ty.format, flush, ty.element(lane.u64(a), index)))
             })
         })
@@ -40,7 +40,7 @@ impl Decoder<'_, '_, '_, '_> {
         let (flush, nan_wins) = (self.has_if(ty.can_flush(), "ftz"), self.has_if(ty != F64, "NaN"));
         let extremum = Extremum { max, flush, nan_wins, magnitudes };
         self.host_extremum(extremum, ty, d, [a, b], c).or_else(|| {
-            self.compute_slowly(d, move |lane| {
+            self.compute_rare(&[d], move |lane| {
                 ty.packing.pack(|index| {
                     let element = |input| ty.element(lane.u64(input), index);
                     let of_two = extremum.apply(ty.format, element(a), element(b));

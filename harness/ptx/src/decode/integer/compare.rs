@@ -3,10 +3,10 @@
 use super::{
     Decoder,
     function::value,
-    logic::BooleanOp,
     types::{IntegerType, for_types},
 };
 use crate::{
+    decode::boolean::BooleanOp,
     lane::{Lane, SINK},
     program::Op,
 };

@@ -5,7 +5,7 @@
 
 use super::Decoder;
 use crate::{
-    lane::{Input, Lane, Output, Words},
+    lane::{Input, Lane, Output},
     program::Op,
 };
 use nvconform_numerics::integer::{Computed, Int};
@@ -40,9 +40,6 @@ function_of!(a: A);
 function_of!(a: A, b: B);
 function_of!(a: A, b: B, c: C);
 function_of!(a: A, b: B, c: C, e: E);
-
-/// What a rare form computes in one lane: up to four words of outputs.
-type RareFunction = Box<dyn Fn(Lane) -> [u32; 4] + Send + Sync>;
 
 impl Decoder<'_, '_, '_, '_> {
     /// The instruction `d = function(a, ...)`, in a form that compilers emit often.
@@ -87,19 +84,5 @@ impl Decoder<'_, '_, '_, '_> {
         let (d, function) = (self.output(R::TYPE.bits)?, function.bind(self)?);
         self.mark_unspecified_if(move |lane| function(lane).unspecified);
         self.compute_rare(&[d], move |lane| function(lane).value.bits())
-    }
-
-    /// Does what [`Decoder::compute`] does, in the loop that the rare forms share.
-    pub(super) fn compute_rare<const N: usize, W: Words<N>>(
-        &mut self,
-        outputs: &[Output],
-        function: impl Fn(Lane) -> W + Send + Sync + 'static,
-    ) -> Option<Op> {
-        let padded: RareFunction = Box::new(move |lane| {
-            let mut words = [0; 4];
-            words[..N].copy_from_slice(&function(lane).words());
-            words
-        });
-        self.compute(outputs, padded)
     }
 }
