@@ -8,7 +8,7 @@ default:
 test:
     cargo test
 
-# The report in headless Chromium
+# The report in headless Chromium, and kernels compiled by Triton
 test-browser:
     cargo test --test cli -- --ignored
 

@@ -12,7 +12,7 @@ use nvconform_ptx::{Emulator, Program, Run};
 pub fn parse(input: &[u8]) {
     // The checksum would stop every mutation, so the bytes also go in as a frame's contents.
     let framed = |what: &str| {
-        [format!("nvconform {what} 1\n").into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat()
+        [format!("nvconform {what} {}\n", 1 + input.len() % 2).into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat()
     };
     _ = (
         Bundle::parse(input),
@@ -21,7 +21,7 @@ pub fn parse(input: &[u8]) {
         Recording::parse(&framed("recording")),
     );
     let Ok(text) = str::from_utf8(input) else { return };
-    _ = Known::parse(text);
+    _ = (Known::parse(text), crate::LaunchFile::parse(text, None), nvconform_ptx::Module::parse(text).forms());
     if let Ok(results) = Results::parse(text) {
         _ = crate::Diff::between(&results, &results);
         _ = crate::merge(vec![results], true);

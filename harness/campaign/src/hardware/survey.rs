@@ -170,6 +170,7 @@ impl Bundle {
         let version = version.ok_or_else(|| anyhow::anyhow!("ptxas lacks {target}"))??;
         let is_wanted = |instruction: &str| prefixes.iter().any(|prefix| has_prefix(form_of(instruction), prefix));
         let candidates = survey::candidates()
+            .flatten()
             .filter(|own| is_wanted(&own.instruction) && Shard::owns(shard, || own.instruction.clone()));
         let mut forms: Vec<_> = candidates.map(|candidate| (candidate.specimen(target, version), candidate)).collect();
         // The parser refuses most of what does not exist, at a twentieth of the cost.

@@ -23,6 +23,7 @@ fn main() {
         verdicts::a_right_device_passes_and_a_stand_in_is_never_called_hardware,
         verdicts::maps_by_value_and_in_constant_memory_reach_the_device,
         survey::the_emulator_runs_every_form_that_ptxas_takes_for_hopper,
+        survey::every_template_has_forms_and_the_emulator_runs_those_of_later_chips,
         survey::a_wrong_instruction_in_one_cubin_is_blamed_on_ptxas,
         survey::other_bits_are_no_finding_where_the_isa_allows_them,
         verdicts::a_driver_that_runs_nothing_shows_nothing,

@@ -54,9 +54,11 @@ pub fn form_of(instruction: &str) -> &str {
     instruction.split([' ', ';']).next().unwrap_or_default()
 }
 
-/// Every form that the templates name.
-pub fn candidates() -> impl Iterator<Item = Candidate> {
-    templates::all().into_iter().flat_map(|template| pattern::expand(&template)).map(|text| Candidate::new(&text))
+/// The forms that each template names.
+pub fn candidates() -> impl Iterator<Item = Vec<Candidate>> {
+    templates::all()
+        .into_iter()
+        .map(|template| pattern::expand(&template).iter().map(|text| Candidate::new(text)).collect())
 }
 
 impl Candidate {

@@ -193,11 +193,12 @@ fn atomics() -> Vec<String> {
         let scalar = |qualifiers: &str, operands: &str| format!(".$S.{qualifiers} {old}[%$S], {operands};");
         templates.extend([
             around("$T", scalar(&format!("<{operations}>.<T={types}|b128>"), "in($T)")),
-            around("$T", scalar("cas.<T=b16|b32|b64|b128>", "in($T), in($T)")),
             around("b16", scalar("add.noftz.<T=f16|bf16>", "in($T)")),
             around("b32", scalar("add.noftz.<T=f16x2|bf16x2|f32>", "in($T)")),
             around("$T", scalar("<relaxed|acquire|release|acq_rel>.<cta|cluster|gpu|sys>.add.<T=u32>", "in($T)")),
         ]);
+        templates
+            .extend((opcode == "atom").then(|| around("$T", scalar("cas.<T=b16|b32|b64|b128>", "in($T), in($T)"))));
         for (count, width, types) in [
             (2, 16, "f16|bf16"),
             (4, 16, "f16|bf16"),
