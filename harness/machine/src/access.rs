@@ -70,11 +70,13 @@ impl Stretch {
 #[multiversion(targets("x86_64+avx2"))]
 fn continuing(addresses: &[u64; 32], first: usize, stride: u64) -> u32 {
     let start = addresses[first].wrapping_sub(first as u64 * stride);
-    let mut expected = start.wrapping_sub(stride);
-    lanes_where(|lane| {
-        expected = expected.wrapping_add(stride);
-        addresses[lane] == expected
-    })
+    // The stride is a lane's few bytes or zero, so its multiples are a cheap product of 32 bits.
+    let distance = |lane: usize| addresses[lane] ^ start.wrapping_add(u64::from(lane as u32 * stride as u32));
+    let mut any_distance = 0;
+    for lane in 0..32 {
+        any_distance |= distance(lane);
+    }
+    if any_distance == 0 { u32::MAX } else { lanes_where(|lane| distance(lane) == 0) }
 }
 
 /// The memory that a place lies in, with the indices of some bytes there.

@@ -12,7 +12,11 @@ use nvconform_ptx::{Emulator, Program, Run};
 pub fn parse(input: &[u8]) {
     // The checksum would stop every mutation, so the bytes also go in as a frame's contents.
     let framed = |what: &str| {
-        [format!("nvconform {what} {}\n", 1 + input.len() % 2).into_bytes(), zstd::bulk::compress(input, -7).unwrap_or_default()].concat()
+        [
+            format!("nvconform {what} {}\n", 1 + input.len() % 2).into_bytes(),
+            zstd::bulk::compress(input, -7).unwrap_or_default(),
+        ]
+        .concat()
     };
     _ = (
         Bundle::parse(input),

@@ -17,8 +17,8 @@ struct Workload {
     name: &'static str,
     /// `at` is the address of the thread's word in `x`.
     body: String,
-    /// The warp instructions that count, in each warp. With `None` all do.
-    counted: Option<u64>,
+    /// For a kernel that is about memory, the loads and stores of each warp.
+    accesses: Option<u64>,
     plain: fn(&[u32], usize) -> u32,
 }
 
@@ -43,7 +43,7 @@ fn workloads() -> [Workload; 4] {
                 + &looped(
                     "fma.rn.f32 v, v, 0f3F000000, w; mul.rn.f32 w, v, 0f3E800000; add.rn.f32 v, v, 0f3F800000; max.f32 w, w, 0f40000000;",
                 ),
-            counted: None,
+            accesses: None,
             plain: |x, thread| {
                 let step = |(v, w): (f32, f32), _| {
                     // Halving is exact, so this rounds once, as the fused instruction does.
@@ -56,7 +56,7 @@ fn workloads() -> [Workload; 4] {
         Workload {
             name: "integer arithmetic",
             body: looped("mad.lo.u32 v, v, 1664525, w; shr.u32 w, v, 13; xor.b32 v, v, w; add.u32 w, w, 12345;"),
-            counted: None,
+            accesses: None,
             plain: |x, thread| {
                 let step = |(v, w): (u32, u32), _| {
                     let v = v.wrapping_mul(1_664_525).wrapping_add(w);
@@ -68,13 +68,13 @@ fn workloads() -> [Workload; 4] {
         Workload {
             name: "global loads and stores, coalesced",
             body: PARTNERS.map(|bit| gather(format!("xor.b32 w, t, {bit};"))).concat(),
-            counted: Some(2 + PARTNERS.len() as u64),
+            accesses: Some(2 + PARTNERS.len() as u64),
             plain: |x, thread| PARTNERS.iter().fold(x[thread], |sum, bit| sum.wrapping_add(x[thread ^ bit])),
         },
         Workload {
             name: "global loads and stores, a third of them scattered",
             body: gather(format!("mul.lo.u32 w, t, {SCATTER}; and.b32 w, w, last;")),
-            counted: Some(3),
+            accesses: Some(3),
             plain: |x, thread| x[thread].wrapping_add(x[thread * SCATTER as usize % x.len()]),
         },
     ]
@@ -83,7 +83,7 @@ fn workloads() -> [Workload; 4] {
 pub fn measure(setting: &Setting) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(setting.seed);
     for workload in workloads() {
-        let sizes = if workload.counted.is_some() { [1 << 16, 1 << 24] } else { [1 << 13, 1 << 20] };
+        let sizes = if workload.accesses.is_some() { [1 << 16, 1 << 24] } else { [1 << 13, 1 << 20] };
         for threads in sizes {
             let x: Vec<u32> = (0..threads).map(|_| rng.u32(..)).collect();
             compare(&workload, &x)?;
@@ -92,7 +92,7 @@ pub fn measure(setting: &Setting) -> Result<()> {
     Ok(())
 }
 
-fn compare(Workload { name, body, counted, plain }: &Workload, x: &[u32]) -> Result<()> {
+fn compare(Workload { name, body, accesses, plain }: &Workload, x: &[u32]) -> Result<()> {
     let program = Program::parse(&format!(
         ".entry k(.param .u64 input, .param .u64 output) {{ .reg .b32 t, v, w, n, last; .reg .b64 x, y, at; .reg .pred p;\n\
          ld.param.u64 x, [input]; ld.param.u64 y, [output]; mov.u32 last, {}; mov.u32 t, %ctaid.x;\n\
@@ -114,11 +114,14 @@ fn compare(Workload { name, body, counted, plain }: &Workload, x: &[u32]) -> Res
         timed(|| emulator.launch_loaded(&program, &grid, &options).map_err(|ending| anyhow!(ending.stop)))?;
     let (y, native) = timed(|| Ok((0..x.len()).map(|thread| plain(black_box(x), thread)).collect::<Vec<_>>()))?;
     ensure!(emulator.machine.buffers(&invocation).nth(1) == Some(("y", &bytes(&y))), "{name}: the two results differ");
-    let millions = counted.map_or(emulator.machine.steps(), |each| each * x.len() as u64 / 32) as f64 / 1e6;
+    let millions = emulator.machine.steps() as f64 / 1e6;
+    let alone = accesses
+        .map(|each| format!(", of which {:.1} load or store", (each * x.len() as u64 / 32) as f64 / 1e6 / emulated));
     println!(
-        "{name}, {} threads: {:.1} million warp instructions/s; plain Rust {:.1}",
+        "{name}, {} threads: {:.1} million warp instructions/s{}; plain Rust {:.0}",
         x.len(),
         millions / emulated,
+        alone.unwrap_or_default(),
         millions / native
     );
     Ok(())

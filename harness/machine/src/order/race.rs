@@ -2,7 +2,7 @@
 
 use super::{
     Channel, Layout, Shadow, Stamp, Views,
-    shadow::{History, Page, cells, parts},
+    shadow::{History, Page, Run, WHOLE, cells, parts},
 };
 use multiversion::multiversion;
 use std::ops::Range;
@@ -59,10 +59,12 @@ impl Owners {
 }
 
 impl Sweep {
+    /// The access by the first lane of a part, and the shift that turns bytes into lanes there.
     #[inline(always)]
-    fn owners(&self, part: &Range<u64>, page: &Page) -> Owners {
-        let Some(unit) = self.unit.map(u64::trailing_zeros) else { return Owners { first: self.stamp, shift: 63 } };
-        Owners { first: Stamp(self.stamp.0 + ((part.start - self.range.start) >> unit)), shift: unit - page.shift }
+    fn start_of(&self, part: &Range<u64>) -> (Stamp, u32) {
+        let shift = self.unit.map_or(WHOLE, u64::trailing_zeros);
+        let first = Stamp(self.stamp.0 + ((part.start - self.range.start) >> shift));
+        (first, if (part.end - part.start - 1) >> shift == 0 { WHOLE } else { shift })
     }
 }
 
@@ -73,8 +75,14 @@ pub fn check_and_record(shadow: &mut Shadow, sweep: &Sweep, views: &Views, layou
     // A pending access is ordered after its own thread's earlier ones like any other.
     let completed = identity >> 1 | !identity;
     for part in parts(sweep.range.clone()) {
-        let page = shadow.page_for(&part, sweep.unit.unwrap_or(0));
-        let (span, owners) = (page.span(&part), sweep.owners(&part, page));
+        let (page, (first, unit_shift)) = (shadow.page(&part), sweep.start_of(&part));
+        if let Some(run) = page.run(&part, unit_shift).filter(|run| is_ordered_after(run, first, sweep, views, layout))
+        {
+            record_in_run(run, first, sweep.touch, layout);
+            continue;
+        }
+        let page = page.with_cells(&part, sweep.unit.unwrap_or(0));
+        let (span, owners) = (page.span(&part), Owners { first, shift: unit_shift - page.shift });
         let checked = Owners { first: Stamp(owners.first.0 & completed), ..owners };
         let mut alone = [true; 4];
         for (alone, (list, _)) in alone.iter_mut().zip(page.lists()) {
@@ -98,9 +106,48 @@ pub fn check_and_record(shadow: &mut Shadow, sweep: &Sweep, views: &Views, layou
 /// Records an access that was checked when it was issued.
 pub fn record(shadow: &mut Shadow, range: Range<u64>, stamp: Stamp, touch: Touch, layout: &Layout) {
     for part in parts(range) {
-        let page = shadow.page_for(&part, 0);
-        record_among_others(page, page.span(&part), Owners { first: stamp, shift: 63 }, touch, layout);
+        let page = shadow.page(&part);
+        if let Some(run) = page.run(&part, WHOLE) {
+            record_in_run(run, stamp, touch, layout);
+            continue;
+        }
+        let page = page.with_cells(&part, 0);
+        record_among_others(page, page.span(&part), Owners { first: stamp, shift: WHOLE }, touch, layout);
     }
+}
+
+/// Whether an access plainly has no conflict with those of its run. If not, the cells have the last word.
+#[inline(always)]
+fn is_ordered_after(run: &Run, first: Stamp, sweep: &Sweep, views: &Views, layout: &Layout) -> bool {
+    run.stamps[..if sweep.touch == Touch::Read { 2 } else { 4 }].iter().all(|&earlier| {
+        let lanes = u32::MAX >> (32 - run.lanes()) << earlier.lane();
+        earlier.0 == 0
+            || layout.distance(earlier, first) == 0 && !layout.manner(earlier).pending
+            || layout.are_morally_strong(earlier, first)
+            || lanes & !views.known(sweep.lanes, Channel::Generic, earlier, layout) == 0
+    })
+}
+
+/// All that a weak write follows is ordered before it, so whatever races with those races with it too.
+#[inline(always)]
+fn supersedes(own: Stamp, touch: Touch, layout: &Layout) -> bool {
+    touch == Touch::Write && layout.manner(own).scope.is_none()
+}
+
+/// Which of two earlier accesses is kept beside the present one.
+#[inline(always)]
+fn farther(own: Stamp, last: Stamp, far: Stamp, layout: &Layout) -> Stamp {
+    let distance = |other: Stamp| if other.0 == 0 { 0 } else { layout.distance(own, other) };
+    if distance(last) >= distance(far).max(1) { last } else { far }
+}
+
+#[inline(always)]
+fn record_in_run(run: &mut Run, own: Stamp, touch: Touch, layout: &Layout) {
+    if supersedes(own, touch, layout) {
+        run.stamps = [Stamp(0); 4];
+    }
+    let [last, far] = &mut run.stamps.as_chunks_mut().0[usize::from(touch == Touch::Read)];
+    (*last, *far) = (own, farther(own, *last, *far, layout));
 }
 
 #[inline(always)]
@@ -154,8 +201,7 @@ fn is_replicated(writes: &History, cell: usize, own: Stamp, touch: Touch, layout
 
 #[inline(always)]
 fn record_among_others(page: &mut Page, span: Range<usize>, owners: Owners, touch: Touch, layout: &Layout) {
-    // All that a weak write follows is ordered before it, so whatever races with those races with it too.
-    let supersedes = touch == Touch::Write && layout.manner(owners.first).scope.is_none();
+    let supersedes = supersedes(owners.first, touch, layout);
     if supersedes {
         page.lists().into_iter().filter_map(|(list, _)| list.get_mut(span.clone())).for_each(|old| old.fill(Stamp(0)));
     }
@@ -164,8 +210,7 @@ fn record_among_others(page: &mut Page, span: Range<usize>, owners: Owners, touc
     let last = &mut cells(last, page.shift)[span.clone()];
     if !is_first {
         for (cell, (far, &last)) in cells(far, page.shift)[span].iter_mut().zip(&*last).enumerate() {
-            let distance = |other: Stamp| if other.0 == 0 { 0 } else { layout.distance(owners.of(cell), other) };
-            *far = if distance(last) >= distance(*far).max(1) { last } else { *far };
+            *far = farther(owners.of(cell), last, *far, layout);
         }
     }
     last.iter_mut().enumerate().for_each(|(cell, stamp)| *stamp = owners.of(cell));
@@ -175,6 +220,16 @@ fn record_among_others(page: &mut Page, span: Range<usize>, owners: Owners, touc
 pub fn find(shadow: &mut Shadow, range: Range<u64>, mut objects: impl FnMut(Stamp, bool) -> bool) -> Option<Conflict> {
     parts(range).find_map(|part| {
         let page = shadow.existing(&part)?;
+        let has_objection = |run: &Run| {
+            let firsts = run.stamps.into_iter().zip([true, true, false, false]).filter(|(first, _)| first.0 != 0);
+            firsts
+                .into_iter()
+                .any(|(first, writes)| (0..run.lanes()).any(|lane| objects(Stamp(first.0 + u64::from(lane)), writes)))
+        };
+        if page.runs_in(&part).is_some_and(|mut runs| !runs.any(has_objection)) {
+            return None;
+        }
+        let page = page.with_cells(&(0..0), 0);
         let span = page.span(&part);
         let (cell, earlier, earlier_writes) = page.lists().into_iter().find_map(|(list, writes)| {
             let mut previous = Stamp(0);
@@ -191,6 +246,11 @@ pub fn find(shadow: &mut Shadow, range: Range<u64>, mut objects: impl FnMut(Stam
 pub fn restamp(shadow: &mut Shadow, range: Range<u64>, old: Stamp, new: Stamp) {
     for part in parts(range) {
         let Some(page) = shadow.existing(&part) else { continue };
+        if let Some(run) = page.run(&part, WHOLE) {
+            run.stamps.iter_mut().filter(|stamp| **stamp == old).for_each(|stamp| *stamp = new);
+            continue;
+        }
+        let page = page.with_cells(&part, 0);
         let span = page.span(&part);
         let stamps = page.lists().into_iter().filter_map(|(list, _)| list.get_mut(span.clone())).flatten();
         stamps.filter(|stamp| **stamp == old).for_each(|stamp| *stamp = new);

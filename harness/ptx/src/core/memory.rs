@@ -6,7 +6,7 @@ use super::{
     undefined::{Origin, Undefined, Use},
 };
 use crate::{
-    lane::{Input, Lane, Output, Row},
+    lane::{Input, Lane, Output, Row, Target},
     program::{Address, AtomicOp, Instruction, Load, Store},
     syntax::Type,
 };
@@ -39,11 +39,14 @@ macro_rules! with_size {
 #[inline(always)]
 fn column<const SIZE: usize>(data: &Data, offset: usize, width: usize) -> [u32; 32] {
     let (lanes, start, unused) = (data.bytes.as_chunks::<SIZE>().0, offset % SIZE / 4 * 4, 32 - 8 * width);
-    std::array::from_fn(|lane| {
+    // A plain loop is inlined into its caller, and so gets that one's vector instructions.
+    let mut row = [0; 32];
+    for lane in 0..32 {
         let mut word = [0; 4];
         word[..SIZE.min(4)].copy_from_slice(&lanes[lane][start..][..SIZE.min(4)]);
-        u32::from_le_bytes(word) >> (offset % 4 * 8) << unused >> unused
-    })
+        row[lane] = u32::from_le_bytes(word) >> (offset % 4 * 8) << unused >> unused;
+    }
+    row
 }
 
 #[inline(always)]
@@ -69,6 +72,10 @@ pub fn bits_of_bytes(mask: u32) -> u32 {
 fn scatter(registers: &mut Registers, data: &Data, (ty, outputs): (Type, &[Output]), lanes: u32, line: u32) {
     let (bytes, width) = (ty.bytes() as usize, ty.bytes().min(4) as usize);
     let (size, unused) = (bytes * outputs.len(), 32 - 8 * width);
+    if let ([output @ Output { bits: 32, .. }], 4, 0) = (outputs, size, data.undefined_lanes) {
+        let (target, words) = (Target { slot: output.slot, mask: u32::MAX }, data.bytes.as_chunks().0);
+        return registers.write(target, lanes, |lane| u32::from_le_bytes(words[lane]));
+    }
     for (output, start) in outputs.iter().zip((0..).step_by(bytes)) {
         let mut row = [0; 32];
         for (target, offset) in output.targets().zip((start..).step_by(4)) {
