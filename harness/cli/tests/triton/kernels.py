@@ -124,7 +124,9 @@ def write(case: Case, chip: int, folder: Path) -> None:
     source = ASTSource(case.kernel, signature, {"BLOCK": case.block}, hints)
     compiled = triton.compile(source, target=GPUTarget("cuda", chip, 32))
 
-    arguments = [own for name in buffers for own in (map_arguments(name, case) if case.takes_maps else [f'buffer = "{name}"'])]
+    arguments = [
+        own for name in buffers for own in (map_arguments(name, case) if case.takes_maps else [f'buffer = "{name}"'])
+    ]
     # The last two are Triton's pointers to scratch memory, which these kernels do not use.
     arguments += [f"s32 = {number}" for number in case.numbers.values()] + ["u64 = 0"] * 2
     (folder / "expected").mkdir(parents=True)
