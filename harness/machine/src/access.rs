@@ -282,6 +282,14 @@ impl Machine {
                     data.undefined_lanes |= u32::from(data.undefined[lane] != 0) << lane;
                 }
             }
+            for own in stretch.each().take_while(|_| !self.global.undefined.is_empty()) {
+                let lane = own.threads.first_lane();
+                let undefined = lanes_where(|at| at < size && self.global.undefined.contains(&(own.place + at as u64)));
+                if undefined != 0 {
+                    (data.undefined[lane], data.is_shared) = (undefined, false);
+                    data.undefined_lanes |= 1 << lane;
+                }
+            }
             if let Some(ordering) = access.strength.ordering() {
                 for Stretch { threads, place, .. } in stretch.each() {
                     self.observe(threads, place, ordering);
@@ -306,8 +314,10 @@ impl Machine {
             let stretch = self.stretch(&mut threads, access, addresses, false);
             self.check_bounds(stretch)?;
             let undefined = data.undefined_lanes & stretch.threads.lanes;
-            if let Some(first) = stretch.each().find(|own| own.threads.lanes & undefined != 0)
+            if undefined != 0
+                && !self.global.takes_undefined
                 && region_of(stretch.place) == Region::Global
+                && let Some(first) = stretch.each().find(|own| own.threads.lanes & undefined != 0)
             {
                 (self.focus.threads, self.focus.place) = (first.threads, Some(first.place));
                 return Ok(first.threads.lanes);
@@ -317,11 +327,17 @@ impl Machine {
             }
             let mut found = self.find(stretch.threads, stretch.place, stretch.length())?;
             found.overwrite()?.copy_from_slice(&data.bytes[stretch.in_data()]);
-            if let Found::Tracked(memory, range) = found {
-                for lane in lanes_of(undefined) {
-                    let start = range.start + (lane - stretch.threads.first_lane()) * stretch.size;
-                    lanes_of(data.undefined[lane]).for_each(|at| memory.set_defined(start + at..start + at + 1, false));
+            let offsets = lanes_of(undefined).flat_map(|lane| {
+                lanes_of(data.undefined[lane]).map(move |at| (lane - stretch.threads.first_lane()) * stretch.size + at)
+            });
+            match found {
+                Found::Tracked(memory, range) => {
+                    offsets.for_each(|at| memory.set_defined(range.start + at..range.start + at + 1, false))
                 }
+                _ => self.global.redefine(
+                    stretch.place..stretch.place + stretch.length() as u64,
+                    offsets.map(|at| stretch.place + at as u64),
+                ),
             }
             if let Some(ordering) = access.strength.ordering() {
                 for Stretch { threads, place, size, .. } in stretch.each() {
@@ -344,7 +360,10 @@ impl Machine {
     }
 
     pub(crate) fn note_strong(&mut self, threads: Threads, access: StrongAccess) {
-        self.record_event(threads, &Request::Access(access));
+        // No other thread can see a thread's own memory, or change what is read-only.
+        if matches!(region_of(access.place), Region::Global | Region::Shared { .. }) {
+            self.record_event(threads, &Request::Access(access));
+        }
     }
 
     /// The end of a thread's local memory, which grows upward from [`LOCAL_BASE`].

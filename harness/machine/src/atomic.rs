@@ -50,7 +50,7 @@ impl Machine {
     ) -> Result<(), Fault> {
         let MemoryAccess { space, size, strength } = atomic.access;
         let ordering = strength.ordering().expect("an atomic is a strong access");
-        for thread in threads.each() {
+        for thread in self.in_some_order(threads) {
             let own = thread.first_lane() * size..(thread.first_lane() + 1) * size;
             let place = self.place(space, addresses[thread.first_lane()], thread.block);
             (self.focus.threads, self.focus.place) = (thread, Some(place));
@@ -58,6 +58,7 @@ impl Machine {
             Trap::MisalignedAddress.raise_if(!place.is_multiple_of(size as u64), "a misaligned atomic")?;
             Trap::IllegalAddress
                 .raise_if(matches!(region_of(place), Region::Local(_)), "an atomic on a thread's local memory")?;
+            self.global.require_defined(place..place + size as u64)?;
             let mut old = [0; 16];
             old[..size].copy_from_slice(self.find(thread, place, size)?.defined()?);
             let fails = atomic.update == Update::CompareAndSwap && old[..size] != expected.bytes[own.clone()];

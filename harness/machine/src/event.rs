@@ -3,8 +3,11 @@
 //! Memory cannot show a lost cache hint, scope or prefetch. Events can: two programs mean the same only if each
 //! thread makes the same requests, in the same order. A load or store may become stronger, and never weaker.
 
-use crate::{Machine, Request, Threads};
+use crate::{Machine, Request, Threads, request::Fence, weakening::first_weakened};
 use std::fmt;
+
+/// Comparing takes time for each thread and event, so a run with this many has its events left uncompared.
+const MOST_EVENTS: usize = 1 << 15;
 
 #[derive(Clone, Debug)]
 struct Event {
@@ -39,8 +42,12 @@ pub enum Kind {
     Moved,
     Qualifiers,
     Operand(&'static str),
-    /// A strong access is gone, or no longer as strong.
+    /// A strong access has become a weak one, or is gone.
     Weakened,
+    /// It orders less.
+    Unordered,
+    /// It holds among fewer threads.
+    Narrowed,
 }
 
 impl fmt::Display for EventDifference {
@@ -53,6 +60,8 @@ impl fmt::Display for EventDifference {
             Kind::Qualifiers => write!(f, "{name} has other qualifiers"),
             Kind::Operand(role) => write!(f, "{name} gets another {role}"),
             Kind::Weakened => write!(f, "{name} is lost or weakened"),
+            Kind::Unordered => write!(f, "{name} loses its ordering"),
+            Kind::Narrowed => write!(f, "{name} gets a narrower scope"),
         }
     }
 }
@@ -60,7 +69,7 @@ impl fmt::Display for EventDifference {
 impl Machine {
     #[inline]
     pub(crate) fn record_event(&mut self, Threads { warp, lanes, .. }: Threads, request: &Request) {
-        if self.options.records_events {
+        if self.options.records_events && self.events.0.len() < MOST_EVENTS {
             self.events.0.push(Event { warp, lanes, line: self.focus.line, request: request.clone() });
         }
     }
@@ -81,11 +90,22 @@ impl Events {
         self.0.clear();
     }
 
-    /// One thread's strong accesses, and its other events.
+    /// Whether none was dropped for lack of room.
+    pub fn are_complete(&self) -> bool {
+        self.0.len() < MOST_EVENTS
+    }
+
+    /// Whether any thread made an atomic, volatile or ordered access, whose result may depend on the schedule.
+    pub fn has_strong_access(&self) -> bool {
+        self.0.iter().any(|event| matches!(event.request, Request::Access(_)))
+    }
+
+    /// One thread's strong accesses and fences, and its other events.
     fn of_thread(&self, thread: usize) -> (Vec<&Event>, Vec<&Event>) {
         let own = self.0.iter().filter(|event| event.warp == thread / 32 && event.lanes >> (thread % 32) & 1 == 1);
-        let (mut accesses, mut others): (Vec<_>, Vec<_>) =
-            own.partition(|event| matches!(event.request, Request::Access(_)));
+        let (mut accesses, mut others): (Vec<_>, Vec<_>) = own.partition(|event| {
+            matches!(event.request, Request::Access(_) | Request::Fence(Fence::Thread { is_restricted: false, .. }))
+        });
         // How often a thread polls depends on timing.
         accesses.dedup_by(|a, b| a.line == b.line && a.request == b.request);
         // The same edit twice is the edit once, and an optimiser may say so.
@@ -97,7 +117,8 @@ impl Events {
     /// to is no difference.
     pub fn difference(&self, actual: &Events, cut_short: bool) -> Option<EventDifference> {
         let alike = |(a, b): (&Event, &Event)| (a.warp, a.lanes) == (b.warp, b.lanes) && a.request == b.request;
-        if self.0.len() == actual.0.len() && self.0.iter().zip(&actual.0).all(alike) {
+        let are_alike = self.0.len() == actual.0.len() && self.0.iter().zip(&actual.0).all(alike);
+        if are_alike || !self.are_complete() || !actual.are_complete() {
             return None;
         }
         // Most lanes of a warp have the same events, and the first of them stands for all.
@@ -111,25 +132,22 @@ impl Events {
             (0..warps).flat_map(|warp| crate::lanes_of(first_lanes(warp)).map(move |lane| 32 * warp + lane));
         threads.find_map(|thread| {
             let (expected, actual) = (self.of_thread(thread), actual.of_thread(thread));
-            first_difference(thread, &expected.1, &actual.1, cut_short)
-                .or_else(|| first_weakened(thread, &expected.0, &actual.0).filter(|_| !cut_short))
+            first_difference(thread, &expected.1, &actual.1, cut_short).or_else(|| {
+                let [wanted, got] =
+                    [&expected.0, &actual.0].map(|own| own.iter().map(|event| &event.request).collect::<Vec<_>>());
+                let (index, kind) = first_weakened(&wanted, &got).filter(|_| !cut_short)?;
+                let wanted = expected.0[index];
+                Some(EventDifference {
+                    kind,
+                    instruction: wanted.name(),
+                    line: Some(wanted.line),
+                    thread,
+                    expected: Some(wanted.side()),
+                    actual: None,
+                })
+            })
         })
     }
-}
-
-/// The first expected access that no actual one, in the same order, is as strong as.
-fn first_weakened(thread: usize, expected: &[&Event], actual: &[&Event]) -> Option<EventDifference> {
-    let mut rest = actual.iter();
-    let keeps = |got: &Event, wanted: &Event| match (&got.request, &wanted.request) {
-        (Request::Access(got), Request::Access(wanted)) => {
-            (got.place, got.size, got.writes) == (wanted.place, wanted.size, wanted.writes)
-                && got.strength.implies(wanted.strength)
-        }
-        _ => false,
-    };
-    let wanted = expected.iter().find(|wanted| !rest.any(|got| keeps(got, wanted)))?;
-    let (instruction, line, expected) = (wanted.name(), Some(wanted.line), Some(wanted.side()));
-    Some(EventDifference { kind: Kind::Weakened, instruction, line, thread, expected, actual: None })
 }
 
 /// How two unequal requests of one name differ.

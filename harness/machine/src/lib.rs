@@ -9,10 +9,12 @@
 mod access;
 mod atomic;
 mod barrier;
+mod bytewise;
 mod collective;
 mod copy;
 mod ending;
 mod event;
+mod flow;
 mod grid;
 mod invoke;
 mod lanes;
@@ -27,12 +29,15 @@ mod state;
 mod tensor_map;
 mod tensor_memory;
 mod warp;
+mod weakening;
 
 pub use access::{Data, MAX_ACCESS_BYTES, MemoryAccess};
 pub use atomic::{Atomic, Update};
+pub use bytewise::{Byte, ByteAccess};
 pub use collective::{Collective, CollectiveOperands, Shuffle, Vote};
 pub use ending::{Ending, Location, OtherAccess, Site, Stop, ThreadName};
 pub use event::{EventDifference, Events};
+pub use flow::post_dominators;
 pub use grid::{Grid, MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, MAX_GRID_THREADS, Position};
 pub use invoke::{MAX_BUFFERS, buffer_address};
 pub use lanes::{Threads, lanes_of, lanes_where};

@@ -28,8 +28,14 @@ pub struct Linkage {
     pub bounds: Bounds,
     /// The shared memory before the dynamic part.
     pub static_shared_bytes: u32,
-    /// Those in global and in constant memory.
     pub variables: Vec<Variable>,
+    /// The spare bytes after each variable, into which a compiler may widen a load.
+    pub padding: u64,
+    /// The variables of another form of the kernel, whose addresses those of the same names take.
+    earlier: Vec<Variable>,
+    /// Whether a variable has no such namesake, so that its address may differ between the two forms.
+    pub has_new_variable: bool,
+    places: u64,
     global_bytes: u64,
     constant_bytes: u64,
 }
@@ -74,6 +80,22 @@ fn end_within(start: u64, size: u64, limit: u64, what: &str) -> Result<u64, Stri
 }
 
 impl Linkage {
+    /// An empty linkage for a later stage's form of this kernel, in which each variable will lie where it does here.
+    pub fn successor(&self) -> Linkage {
+        let Linkage { static_shared_bytes, padding, places, global_bytes, constant_bytes, .. } = *self;
+        let earlier = self.variables.iter().map(|own| Variable { initial: Vec::new(), ..own.clone() }).collect();
+        Linkage { static_shared_bytes, padding, earlier, places, global_bytes, constant_bytes, ..Linkage::default() }
+    }
+
+    /// The variable of the earlier form that has this name. A back end replaces the signs that its language lacks.
+    pub fn namesake(&self, name: &str) -> Option<&Variable> {
+        let letters = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
+        let alike = || {
+            self.earlier.iter().find(|own| letters(&own.name) == letters(name) && self.variable(&own.name).is_none())
+        };
+        self.earlier.iter().find(|own| own.name == name).or_else(alike)
+    }
+
     /// Gives the next parameter its place, and returns its offset among the parameters.
     pub fn add_parameter(&mut self, name: &str, size: u64, alignment: u32) -> Result<usize, String> {
         let start = self.parameters.last().map_or(0, |last| last.bytes.end).next_multiple_of(alignment as usize);
@@ -86,11 +108,21 @@ impl Linkage {
     pub fn add_variable(&mut self, name: &str, space: Space, size: u64, alignment: u32) -> Result<u64, String> {
         let after =
             |base: u32, used: u64| (u64::from(base) + used).next_multiple_of(alignment.into()) - u64::from(base);
+        let fits = |own: &&Variable| {
+            own.space == space && size <= own.size as u64 + self.padding && own.address.is_multiple_of(alignment.into())
+        };
+        if let Some(earlier) = self.namesake(name).filter(fits).cloned() {
+            let address = earlier.address;
+            self.variables.push(Variable { size: earlier.size.max(size as usize), ..earlier });
+            return Ok(address);
+        }
+        self.has_new_variable = true;
+        let (own_size, size) = (size as usize, size.saturating_add(self.padding));
         let address = match space {
             Space::Shared => {
                 let start = after(SHARED_BASE, self.static_shared_bytes.into());
                 self.static_shared_bytes = end_within(start, size, MAX_SHARED_BYTES.into(), "shared variables")? as u32;
-                return Ok(u64::from(SHARED_BASE) + start);
+                u64::from(SHARED_BASE) + start
             }
             Space::Constant => {
                 let start = after(CONSTANT_BASE, self.constant_bytes);
@@ -98,21 +130,26 @@ impl Linkage {
                 u64::from(CONSTANT_BASE) + start
             }
             _ => {
+                self.places += 1;
                 self.global_bytes = end_within(self.global_bytes, size, MAX_GLOBAL_VARIABLE_BYTES, "global variables")?;
-                VARIABLE_ADDRESSES + VARIABLE_SPACING * self.variables.len() as u64
+                VARIABLE_ADDRESSES + VARIABLE_SPACING * (self.places - 1)
             }
         };
-        self.variables.push(Variable { name: name.into(), space, address, size: size as usize, initial: Vec::new() });
+        self.variables.push(Variable { name: name.into(), space, address, size: own_size, initial: Vec::new() });
         Ok(address)
     }
 
     /// Ends the static part of shared memory, and returns the address of the dynamic part.
     pub fn place_dynamic_shared(&mut self, alignment: u32) -> Result<u32, String> {
-        self.add_variable("", Space::Shared, 0, alignment).map(|address| address as u32)
+        let start = u64::from(SHARED_BASE + self.static_shared_bytes).next_multiple_of(alignment.into());
+        self.static_shared_bytes =
+            end_within(start - u64::from(SHARED_BASE), 0, MAX_SHARED_BYTES.into(), "shared variables")? as u32;
+        Ok(start as u32)
     }
 
+    /// A variable that the host can reach.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
-        self.variables.iter().find(|variable| variable.name == name)
+        self.variables.iter().find(|variable| variable.name == name && variable.space != Space::Shared)
     }
 }
 
@@ -121,9 +158,9 @@ impl Machine {
     pub fn load_variables(&mut self, linkage: &Linkage) {
         self.constants.clear();
         self.constants.resize(linkage.constant_bytes as usize, 0);
-        for variable in &linkage.variables {
+        for variable in linkage.variables.iter().filter(|own| own.space != Space::Shared) {
             if variable.space == Space::Global {
-                self.global.allocate(variable.address, variable.size);
+                self.global.allocate(variable.address, variable.size + linkage.padding as usize);
             }
             self.bytes_of(variable)[..variable.initial.len()].copy_from_slice(&variable.initial);
         }

@@ -125,6 +125,12 @@ impl Machine {
         self.pace.steps
     }
 
+    /// Each of some threads, in the order in which their atomics take effect: by lane, or drawn from the seed.
+    pub fn in_some_order(&mut self, threads: Threads) -> impl Iterator<Item = Threads> + use<> {
+        let flipped = self.pace.rng.as_mut().map_or(0, |rng| rng.usize(..32));
+        (0..32).map(move |lane| threads.with(threads.lanes & 1 << (lane ^ flipped))).filter(|own| own.lanes != 0)
+    }
+
     /// Parts a group at a branch. Each side is an instruction and its lanes; without a seed the first runs first.
     pub fn diverge(&mut self, threads: Threads, join: u32, sides: &mut [(u32, u32)]) {
         self.pace.rng.iter_mut().for_each(|rng| rng.shuffle(sides));

@@ -18,6 +18,7 @@ mod special;
 mod syntax;
 
 pub use case::{ARENA_ADDRESS, Run};
+pub use core::{Fragment, Fragments, Guest};
 pub use emulator::Emulator;
 pub use error::{ErrorKind, ParseError};
 pub use program::{Looseness, Program};

@@ -220,6 +220,8 @@ pub(crate) enum Control {
     Return {
         is_uniform: bool,
     },
+    /// The end of a fragment, with the instruction of its host that comes next.
+    Leave(u32),
     Exit,
     Trap,
     /// `brkpt`, which ends a kernel that no debugger watches.

@@ -124,6 +124,10 @@ impl Machine {
     /// Checks that a copy is ordered after all that touched its bytes, and sets it in flight.
     fn launch_copy(&mut self, copy: InFlight) -> Result<(), Fault> {
         self.check_copy(&copy, copy.shared.clone(), !copy.is_store())?;
+        copy.transfer
+            .spans()
+            .take_while(|_| self.global.takes_undefined)
+            .try_for_each(|(_, span)| self.global.require_defined(span))?;
         self.record_settled(&copy.bounds);
         let is_known = match region_of(copy.bounds.start) {
             Region::Global => self.order.shadow.may_know(&copy.bounds),

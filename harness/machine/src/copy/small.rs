@@ -39,6 +39,7 @@ impl Machine {
             Trap::MisalignedAddress.raise_if(!place.is_multiple_of(size as u64), "a misaligned cp.async")?;
         }
         if source_size > 0 {
+            self.global.require_defined(source..source + source_size as u64)?;
             let found = self.checked(thread, (source, source_size), stamp, Touch::Read)?;
             bytes[..source_size].copy_from_slice(found.bytes());
         }

@@ -1,6 +1,7 @@
 //! Global memory: allocations that lie far apart, so that no overrun of one lands in another.
 
 use nvconform_isa::{Fault, GlobalMemory, Trap};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 /// The distance between allocations. A tensor's strides reach 2^40 bytes, and it may have many rows.
@@ -17,6 +18,10 @@ pub struct Global {
     /// The island of the last access, which most likely has the next one too.
     recent: (u64, Range<usize>),
     extents: Vec<Range<u64>>,
+    /// Whether a kernel may leave undefined bytes here, as one may whose source has undefined values.
+    pub takes_undefined: bool,
+    /// The addresses of those bytes.
+    pub undefined: FxHashSet<u64>,
 }
 
 impl Global {
@@ -24,6 +29,7 @@ impl Global {
         self.image.clear();
         self.islands.clear();
         self.extents.clear();
+        self.undefined.clear();
         self.recent = Default::default();
     }
 
@@ -44,6 +50,27 @@ impl Global {
     pub fn map(&mut self, address: u64, image: Range<usize>) {
         let index = self.islands.partition_point(|(start, _)| *start <= address);
         self.islands.insert(index, (address, image));
+    }
+
+    /// The allocation that an address lies in or just after.
+    pub fn extent_of(&self, address: u64) -> Option<Range<u64>> {
+        self.extents.iter().find(|extent| (extent.start..=extent.end).contains(&address)).cloned()
+    }
+
+    /// Notes that a range was written, and which of its bytes are now undefined.
+    #[inline]
+    pub(crate) fn redefine(&mut self, range: Range<u64>, undefined: impl Iterator<Item = u64>) {
+        if !self.undefined.is_empty() {
+            range.for_each(|address| _ = self.undefined.remove(&address));
+        }
+        self.undefined.extend(undefined);
+    }
+
+    /// For an operation that cannot pass undefined bytes on.
+    #[inline]
+    pub(crate) fn require_defined(&self, mut range: Range<u64>) -> Result<(), Fault> {
+        let is_undefined = !self.undefined.is_empty() && range.any(|address| self.undefined.contains(&address));
+        Fault::undefined_if(is_undefined, "a copy or an atomic meets global memory that holds an unwritten value")
     }
 
     /// Whether the bytes belong to one allocation, with contents or not.

@@ -32,6 +32,9 @@ pub const LOCAL_BASE: u32 = 256;
 pub const PARAMETER_BASE: u32 = 1 << 20;
 pub const CONSTANT_BASE: u32 = 2 << 20;
 
+/// Function `i` has this address plus `16 i`. No memory lies there.
+pub const FUNCTION_ADDRESSES: u64 = 0x3000 << 48;
+
 /// The local memory of one thread, as on every GPU since Kepler.
 pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
 

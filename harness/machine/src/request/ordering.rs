@@ -74,21 +74,6 @@ impl Strength {
     pub(crate) fn scope(self) -> Option<Scope> {
         self.ordering().map(|ordering| ordering.scope)
     }
-
-    /// Whether an access of this strength keeps every promise of the other.
-    pub(crate) fn implies(self, other: Strength) -> bool {
-        let visibility = |strength| match strength {
-            Strength::Mmio(_) => 2,
-            Strength::Volatile => 1,
-            _ => 0,
-        };
-        let Some(wanted) = other.ordering() else { return true };
-        self.ordering().is_some_and(|Ordering { semantics, scope }| {
-            let orders = semantics.acquires() >= wanted.semantics.acquires()
-                && semantics.releases() >= wanted.semantics.releases();
-            orders && scope >= wanted.scope && visibility(self) >= visibility(other)
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

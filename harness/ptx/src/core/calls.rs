@@ -10,11 +10,13 @@ use super::{
 };
 use crate::{
     lane::{Output, Target},
-    link::FUNCTION_ADDRESSES,
     program::{Control, Function, Op, Passed},
 };
 use nvconform_isa::{Fault, Trap};
-use nvconform_machine::{NO_JOIN, Stop, Threads, lanes_of, memory::LOCAL_BASE};
+use nvconform_machine::{
+    NO_JOIN, Stop, Threads, lanes_of,
+    memory::{FUNCTION_ADDRESSES, LOCAL_BASE},
+};
 
 /// The words of registers that one thread's recursion may have saved.
 const MAX_SAVED_WORDS: usize = 1 << 17;
@@ -75,6 +77,14 @@ impl Step<'_> {
             Control::Return { is_uniform } => {
                 Fault::undefined_if(is_uniform && threads != self.group, "a .uni branch or call diverges")?;
                 return self.return_from(threads);
+            }
+            Control::Leave(pc) => {
+                self.machine.diverge(
+                    self.group,
+                    NO_JOIN,
+                    &mut [(self.pc + 1, self.group.lanes & !threads.lanes), (pc, threads.lanes)],
+                );
+                return Ok(Flow::Handed);
             }
             Control::Exit => return self.exit(threads),
             Control::Trap => Trap::LaunchFailure.raise_if(true, "the kernel executes trap")?,

@@ -1,6 +1,7 @@
 //! Runs decoded instructions on the machine, one group of lanes at a time.
 
 mod calls;
+mod fragments;
 mod memory;
 mod registers;
 mod requests;
@@ -12,6 +13,7 @@ use crate::{
     program::{Instruction, Notes, Op, Preset},
 };
 use calls::CallStack;
+pub use fragments::{Fragment, Fragments, Guest};
 use nvconform_isa::Fault;
 use nvconform_machine::{Core, Data, Machine, Stop, Threads, Turn, lanes_of};
 use registers::Registers;
@@ -113,8 +115,14 @@ impl Core for PtxCore<'_> {
         self.step(machine, turn.threads, turn.pc).run(turn)
     }
 
+    fn hash_warp(&self, warp: usize, hasher: &mut dyn Hasher) {
+        self.state.hash_warp(warp, hasher);
+    }
+}
+
+impl State {
     fn hash_warp(&self, warp: usize, mut hasher: &mut dyn Hasher) {
-        let WarpState { registers, stacks } = &self.state.warps[warp];
+        let WarpState { registers, stacks } = &self.warps[warp];
         (registers.rows(), stacks).hash(&mut hasher);
     }
 }

@@ -13,10 +13,8 @@ use crate::{
     program::{Control, Function, Instruction, Op, Preset},
     syntax::{Declaration, Item},
 };
+use nvconform_machine::{Linkage, memory::FUNCTION_ADDRESSES};
 use rustc_hash::FxHashMap;
-
-/// Function `i` has this address plus `16 i`. No memory lies there.
-pub(crate) const FUNCTION_ADDRESSES: u64 = 0x3000 << 48;
 
 pub(crate) struct Linker<'m, 'a> {
     /// By name. A definition wins over a declaration.
@@ -43,11 +41,26 @@ impl Program {
         if text.len() > MAX_PTX_BYTES {
             return Err(ParseError::malformed(1, format!("the text is longer than {MAX_PTX_BYTES} bytes")));
         }
-        let module = Module::parse(text);
-        let mut linker = Linker::new(&module)?;
-        let kernel = find_kernel(&module, name)?;
+        Program::link_into(&Module::parse(text), name, Linkage::default())
+    }
+
+    /// As [`Program::link`], with a linkage that may say where the variables are to lie.
+    pub fn link_into(module: &Module, name: Option<&str>, linkage: Linkage) -> Result<Program, ParseError> {
+        Program::link_with(module, name, linkage, &[])
+    }
+
+    /// The `functions` follow the kernel in the program, whether or not it calls them.
+    pub(crate) fn link_with(
+        module: &Module,
+        name: Option<&str>,
+        linkage: Linkage,
+        functions: &[String],
+    ) -> Parsed<Program> {
+        let mut linker = Linker::new(module, linkage)?;
+        let kernel = find_kernel(module, name)?;
         linker.program.linkage.name = kernel.name().into();
         linker.add_function(kernel);
+        functions.iter().try_for_each(|name| linker.symbol(name).map(drop))?;
         let mut next = 0;
         while next < linker.functions.len() {
             linker.decode_function(next)?;
@@ -62,7 +75,7 @@ impl Program {
 pub(crate) fn decode_each(module: &Module) -> Vec<(String, bool)> {
     let mut forms = Vec::new();
     for (item, source) in module.functions().filter_map(|item| Some((item, item.function().ok()?))) {
-        let mut parts = Linker::new(module).and_then(|mut linker| {
+        let mut parts = Linker::new(module, Linkage::default()).and_then(|mut linker| {
             linker.add_function(item);
             Ok((Locals::new(&mut linker, &source, 0, item.kind == ItemKind::Kernel)?, linker))
         });
@@ -89,7 +102,7 @@ fn find_kernel<'m, 'a>(module: &'m Module<'a>, name: Option<&str>) -> Parsed<&'m
 }
 
 impl<'m, 'a> Linker<'m, 'a> {
-    fn new(module: &'m Module<'a>) -> Parsed<Linker<'m, 'a>> {
+    fn new(module: &'m Module<'a>, linkage: Linkage) -> Parsed<Linker<'m, 'a>> {
         let mut items = FxHashMap::default();
         for item in &module.items {
             let names = match item.kind {
@@ -112,6 +125,7 @@ impl<'m, 'a> Linker<'m, 'a> {
             return Err(ParseError::unsupported(1, "only `.address_size 64` is emulated"));
         }
         let mut program = Program {
+            linkage,
             widths: vec![u32::MAX; SINK as usize + 1],
             presets: vec![(ZERO, Preset::Word(0))],
             ..Program::default()

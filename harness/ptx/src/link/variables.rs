@@ -17,6 +17,8 @@ impl<'a> Linker<'_, 'a> {
                 return Ok(Symbol::DynamicShared { element });
             }
             (_, Some(size), false) => size,
+            // Whoever placed the variable for an earlier stage has stood in for the module that defines it.
+            _ if let Some(earlier) = self.program.linkage.namesake(name) => earlier.size as u64,
             _ => return Err(ParseError::unsupported(line, format!("`{name}` is defined in another module"))),
         };
         let space = match declaration.space {
