@@ -1,0 +1,41 @@
+//! What NVVM intrinsics and inline assembly mean: the PTX that each stands for, which the PTX core then runs.
+
+use crate::{Assembly, Instruction, Layout};
+use std::ops::Range;
+
+/// One call, as PTX.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Meaning {
+    /// Statements, in which register `i` is named by [`nvconform_ptx::Fragment::register`].
+    pub text: String,
+    pub registers: Vec<Binding>,
+    /// The arguments that make the call undefined for nearly all values, so that drawn data must be told of them.
+    pub domains: Vec<(usize, Domain)>,
+}
+
+/// A register that holds some leaves of an argument or of the result, packed with the first lowest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// `None` for the result.
+    pub argument: Option<usize>,
+    pub leaves: Range<usize>,
+    /// 1 is a predicate. An argument that has fewer is extended with zeros, and a result is cut.
+    pub bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Domain {
+    /// It names every lane that executes the call.
+    Membermask,
+}
+
+impl Meaning {
+    /// That of a call to `llvm.nvvm.*`, or why there is none.
+    pub fn of_intrinsic(call: &Instruction, _layout: Layout) -> Result<Meaning, String> {
+        Err(format!("`{}` has no row in the table of meanings", call.callee().unwrap_or_default()))
+    }
+
+    pub fn of_assembly(_assembly: &Assembly, _call: &Instruction, _layout: Layout) -> Result<Meaning, String> {
+        Err("inline PTX is not run".into())
+    }
+}
