@@ -7,6 +7,7 @@ mod print;
 mod read;
 mod types;
 
+pub use core::{Dialect, Interpreter, Notes, Program, float::Environment};
 pub use module::*;
 pub use read::ReadError;
 pub use types::*;
