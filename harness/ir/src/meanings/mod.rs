@@ -1,6 +1,13 @@
 //! What NVVM intrinsics and inline assembly mean: the PTX that each stands for, which the PTX core then runs.
 
+mod assembly;
+mod rows;
+mod site;
+mod table;
+mod template;
+
 use crate::{Assembly, Instruction, Layout};
+use site::Site;
 use std::ops::Range;
 
 /// One call, as PTX.
@@ -31,11 +38,17 @@ pub enum Domain {
 
 impl Meaning {
     /// That of a call to `llvm.nvvm.*`, or why there is none.
-    pub fn of_intrinsic(call: &Instruction, _layout: Layout) -> Result<Meaning, String> {
-        Err(format!("`{}` has no row in the table of meanings", call.callee().unwrap_or_default()))
+    pub fn of_intrinsic(call: &Instruction, layout: Layout) -> Result<Meaning, String> {
+        let callee = call.callee().unwrap_or_default().trim_matches('"');
+        let mut site = Site::new(call, layout);
+        let text = table::look_up(callee, &mut site)?;
+        site.finish(text).map_err(|reason| format!("`{callee}` {reason}"))
     }
 
-    pub fn of_assembly(_assembly: &Assembly, _call: &Instruction, _layout: Layout) -> Result<Meaning, String> {
-        Err("inline PTX is not run".into())
+    /// That of a call to inline assembly, or why there is none.
+    pub fn of_assembly(assembly: &Assembly, call: &Instruction, layout: Layout) -> Result<Meaning, String> {
+        let mut site = Site::new(call, layout);
+        let meaning = assembly::translate(assembly, &mut site).and_then(|text| site.finish(text));
+        meaning.map_err(|reason| format!("inline PTX {reason}"))
     }
 }
