@@ -72,6 +72,13 @@ impl<'a> Site<'a> {
         self.argument(index).inspect(|_| self.consumed[index] = true)
     }
 
+    /// Consumes the operand of a flag that is off. A call that lacks the flag lacks this too.
+    pub fn ignore(&mut self, index: usize) {
+        if let Some(consumed) = self.consumed.get_mut(index) {
+            *consumed = true;
+        }
+    }
+
     pub fn constant(&mut self, index: usize) -> Outcome<u128> {
         match self.consume(index)? {
             Operand { ty: Type::Int(_), value: Value::Bits(bits) } => Ok(*bits),

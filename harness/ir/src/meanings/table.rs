@@ -13,7 +13,7 @@ const OVERLOADS: &str = "(?:.(?:v[0-9]+)?(?:p[0-9]+)?(?:(?:i|f|bf)[0-9]+)?)*";
 
 /// How the names of the intrinsics start that need a texture unit or a tensor core.
 const TEXTURES_AND_MATRICES: &str = "(?:tex|texsurf|tld4|txq|suld|sust|suq|istypep|multimem|wmma|mma|wgmma|ldmatrix\
-    |stmatrix|movmatrix|tcgen05.(?:mma|cp|shift|commit))(?:.[[:graph:]]*)?";
+    |stmatrix|movmatrix|spcompress|spdecompress|tcgen05.(?:mma|cp|shift|commit))(?:.[[:graph:]]*)?";
 
 /// In these patterns a dot stands for itself.
 fn compile(pattern: &str) -> Regex {

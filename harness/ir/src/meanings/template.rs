@@ -1,6 +1,7 @@
 //! The notation in which rows are written: PTX with holes.
 //!
-//! Words are filled in first. `N` is a group of the row's pattern, and `A` the index of an argument.
+//! Words are filled in first. `N` is a group of the row's pattern, and `A` the index of an argument. The texts that a
+//! hole chooses from may have simple holes of their own.
 //!
 //! | hole | is replaced by |
 //! |---|---|
@@ -33,7 +34,7 @@ use regex::{Captures, Regex};
 use std::sync::LazyLock;
 
 static WORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"<([a-z]*|#) ?([0-9]*)(?::([^>]*))?>").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"<([a-z]*|#) ?([0-9]*)(?::([^<>]*))?>").expect("the pattern is valid"));
 static OPERAND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"([$#~])(d|[0-9]+)(?:\[([0-9]+|\*)\])?(?::([0-9]+|members))?").expect("the pattern is valid")
 });
@@ -55,7 +56,8 @@ pub fn group<'t>(captures: &Captures<'t>, index: usize) -> &'t str {
 }
 
 pub fn fill(template: &str, name: &Captures, site: &mut Site) -> Outcome<String> {
-    let worded = replace(&WORD, template, |hole| word(hole, name, site))?;
+    let inner = replace(&WORD, template, |hole| word(hole, name, site))?;
+    let worded = replace(&WORD, &inner, |hole| word(hole, name, site))?;
     replace(&OPERAND, &worded, |hole| operand(hole, site))
 }
 
@@ -77,7 +79,10 @@ fn operand(hole: &Captures, site: &mut Site) -> Outcome<String> {
     let role: Role = hole[2].parse().ok();
     match (&hole[1], role, group(hole, 4)) {
         ("#", Some(index), _) => return site.constant(index).map(|value| value.to_string()),
-        ("~", Some(index), _) => return site.consume(index).map(|_| String::new()),
+        ("~", Some(index), _) => {
+            site.ignore(index);
+            return Ok(String::new());
+        }
         (_, Some(index), "members") => site.restrict(index, Domain::Membermask),
         _ => {}
     }
@@ -104,7 +109,7 @@ fn abbreviated_type(word: &str) -> &str {
     }
 }
 
-pub fn float_type(ty: &Type, name: &str) -> Outcome<String> {
+fn float_type(ty: &Type, name: &str) -> Outcome<String> {
     let element = match (ty.format(), ty) {
         (Some(Format::F16), _) => "f16",
         (Some(Format::Bf16), _) => "bf16",

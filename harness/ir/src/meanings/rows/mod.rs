@@ -5,17 +5,31 @@
 //! open has no row. Names that LLVM has retired but still reads have rows, since files are run as they are written.
 
 mod conversions;
+mod copies;
 mod floats;
 mod integers;
+mod mbarriers;
+mod memory;
 mod synchronisation;
+mod tensor_memory;
 mod threads;
 mod warps;
 
 use super::site::{Outcome, Site};
 use regex::Captures;
 
-pub const GROUPS: &[&[Row]] =
-    &[threads::ROWS, synchronisation::ROWS, warps::ROWS, floats::ROWS, conversions::ROWS, integers::ROWS];
+pub const GROUPS: &[&[Row]] = &[
+    threads::ROWS,
+    synchronisation::ROWS,
+    warps::ROWS,
+    floats::ROWS,
+    conversions::ROWS,
+    integers::ROWS,
+    memory::ROWS,
+    mbarriers::ROWS,
+    copies::ROWS,
+    tensor_memory::ROWS,
+];
 
 pub struct Row {
     /// A regular expression for the name between `llvm.nvvm.` and any overloaded types. A dot stands for itself.

@@ -18,7 +18,7 @@ pub const ROWS: &[Row] = &[
     row("pm.event.mask", "pmevent.mask #0;"),
     row("setmaxnreg.(inc|dec).sync.aligned.u32", "setmaxnreg.<1>.sync.aligned.u32 #0;"),
     row("griddepcontrol.wait", "griddepcontrol.wait;"),
-    row("griddepcontrol.launch.dependents", "griddepcontrol.launch_dependents;"),
+    row("griddepcontrol.launch[._]dependents", "griddepcontrol.launch_dependents;"),
     row(
         "clusterlaunchcontrol.try_cancel.async(.multicast)?.shared",
         "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes\
