@@ -74,6 +74,11 @@ impl<'a> Reader<'_, '_, 'a> {
                 }
             }
             blocks.push(block);
+            // The order of a value's uses changes no result.
+            while self.accept("uselistorder") {
+                self.operand().and_then(|_| self.expect(","))?;
+                self.skip_group();
+            }
         }
         Ok(blocks)
     }
