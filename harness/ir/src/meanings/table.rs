@@ -8,7 +8,7 @@ use super::{
 use regex::{Regex, RegexBuilder};
 use std::sync::LazyLock;
 
-/// The types that follow the name of an overloaded intrinsic. A row takes types from the call, so it need not read them.
+/// The types that follow the name of an overloaded intrinsic. Rows take their types from the call instead.
 const OVERLOADS: &str = "(?:.(?:v[0-9]+)?(?:p[0-9]+)?(?:(?:i|f|bf)[0-9]+)?)*";
 
 /// How the names of the intrinsics start that need a texture unit or a tensor core.
@@ -39,3 +39,6 @@ pub fn look_up(callee: &str, site: &mut Site) -> Outcome<String> {
     };
     text.map_err(|reason| format!("`{callee}` {reason}"))
 }
+
+#[cfg(test)]
+mod tests;

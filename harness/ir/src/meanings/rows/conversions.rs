@@ -1,4 +1,6 @@
 //! Conversions between numbers, and moves of their bits.
+//!
+//! `bf2h.rn.ftz` has no row, because PTX has `.ftz` only on conversions to or from `f32`.
 
 use super::{Row, computed, row};
 use crate::meanings::{
@@ -14,9 +16,10 @@ pub const ROWS: &[Row] = &[
     row("f2h.rn(.ftz)?", "cvt.rn<1>.f16.f32 $d, $0;"),
     row("bf2h.rn", "cvt.rn.f16.bf16 $d, $0;"),
     row("h2f", "cvt.f32.f16 $d, $0;"),
-    row("f2(b?f16|tf32)(.rna|.r[nz])(.relu)?(.satfinite)?", "cvt<2><3><4><#1:|.pzo>.<1>.f32 $d, $0;"),
+    row("f2tf32(.rna|.r[nz])(.relu)?(.satfinite)?", "cvt<1><2><3>.tf32.f32 $d, $0;"),
+    row("f2(b?f16)(.r[nz])(.relu)?(.satfinite)?", "cvt<2><3><4><#1:|.pzo>.<1>.f32 $d, $0;"),
     row("ff2(b?f16x2)(.r[nz])(.relu)?(.satfinite)?", "cvt<2><3><4><#2:|.pzo>.<1>.f32 $d, $0, $1;"),
-    row("ff2(b?f16x2).rs(.relu)?(.satfinite)?", "cvt.rs<2><3><#3:|.pzo>.<1>.f32 $d, $0, $1, $2;"),
+    row("ff2(b?f16x2).rs(.relu)?(.satfinite)?", "cvt.rs<2><3>.<1>.f32 $d, $0, $1, $2;"),
     row("f32x4.to.(e[2-5]m[1-3]x4).rs(.relu)?.satfinite", "cvt.rs<2>.satfinite.<1>.f32 $d, {$0[*]}, $1;"),
     computed(
         "(ff|b?f16x2).to.(u?e[2-8]m[0-3]x2|s2f6x2)(.r[nzp])(.relu)?(.satfinite)?(?:.scale.(n[12]).ue8m0)?",
@@ -40,7 +43,7 @@ fn narrow_pair(name: &Captures, _: &mut Site) -> Outcome<String> {
     if let factors @ ("n1" | "n2") = group(name, 6) {
         scaled = ".scaled::<6>::ue8m0";
         if factors == "n1" {
-            before = format!(".reg .b8 scale; cvt.u8.u16 scale, ${count}:16; ");
+            before = format!(".reg .b8 scale; cvt.u8.u16 scale, ${count}; ");
             operands += ", scale";
         } else {
             operands += &format!(", ${count}");

@@ -3,7 +3,10 @@
 //! `atomic.min.gen.i` and `atomic.max.gen.i` have no row, because nothing says whether they are signed.
 
 use super::{Row, computed, row};
-use crate::meanings::site::{Outcome, Site};
+use crate::{
+    GENERIC, GLOBAL,
+    meanings::site::{Outcome, Site},
+};
 use regex::Captures;
 
 pub const ROWS: &[Row] = &[
@@ -42,8 +45,8 @@ fn read_only_load(name: &Captures, site: &mut Site) -> Outcome<String> {
         return Err("loads from an address that need not be aligned".into());
     }
     let (before, address) = match site.ty(Some(0))?.address_space() {
-        Some(crate::GLOBAL) => ("", "$0"),
-        Some(crate::GENERIC) => (".reg .b64 address; cvta.to.global.u64 address, $0; ", "address"),
+        Some(GLOBAL) => ("", "$0"),
+        Some(GENERIC) => (".reg .b64 address; cvta.to.global.u64 address, $0; ", "address"),
         _ => return Err("loads from outside global memory".into()),
     };
     let opcode = if &name[1] == "u" { "ldu.global" } else { "ld.global.nc" };

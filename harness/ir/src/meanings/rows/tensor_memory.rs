@@ -21,7 +21,8 @@ pub const ROWS: &[Row] = &[
     computed("tcgen05.ld.red.((?:32x32b|(16x32bx2)).x[0-9]+).(?:(f32)|i32)", reducing_load),
 ];
 
-/// Its result is the vector that was loaded, followed by the reduction.
+/// Its result is the vector that was loaded, followed by the reduction. `NVPTXUsage` gives `i32` no sign; it is taken
+/// as unsigned, as in the family of tensor-memory accesses.
 fn reducing_load(name: &Captures, site: &mut Site) -> Outcome<String> {
     let count = site.leaves(None)?.len().saturating_sub(1);
     let loaded = (0..count).map(|leaf| format!("$d[{leaf}]")).collect::<Vec<_>>().join(", ");
