@@ -81,7 +81,13 @@ fn a_bundle_and_a_recording_open_whole() {
     let desk = first_release();
     let bundle = Bundle::read(&desk.path("kernels.bundle")).unwrap();
     bundle.write(&desk.path("again.bundle")).unwrap();
-    assert_eq!(fs::read(desk.path("again.bundle")).unwrap(), fs::read(desk.path("kernels.bundle")).unwrap());
+    let [stored, again] = ["kernels.bundle", "again.bundle"].map(|name| {
+        let bytes = fs::read(desk.path(name)).unwrap();
+        zstd::decode_all(bytes.splitn(2, |&byte| byte == b'\n').nth(1).unwrap()).unwrap()
+    });
+    // Later formats only add lists at the end, and an empty list is one zero byte.
+    let added = again.strip_prefix(&stored[..]).expect("the bundle has lost or changed something");
+    assert!(bundle.kernels() > 0 && added.iter().all(|&byte| byte == 0));
 
     let name = "stand-in-ceac1ade.recording";
     let entries = Recording::parse(&fs::read(desk.path(name)).unwrap()).unwrap().entries() as u64;

@@ -11,6 +11,11 @@ const MANY: [&str; 3] = [
     "tma.load:mode=tile,to=cluster,multicast=no,group=none,override=none,predicate=none",
 ];
 
+fn host_with_many() -> Host {
+    let queries = MANY.map(|query| format!("{query},{USUAL_MAP}"));
+    Host::with_bundle("", &queries.each_ref().map(String::as_str))
+}
+
 pub fn a_trapping_case_is_narrowed_and_the_rest_still_run() {
     // In the default cubin of the reduction only, a coordinate of 3 turns negative.
     let sed =
@@ -27,7 +32,7 @@ pub fn a_trapping_case_is_narrowed_and_the_rest_still_run() {
 }
 
 pub fn one_cause_of_faults_leaves_the_other_kernels_their_verdicts() {
-    let host = Host::with_bundle("", &MANY);
+    let host = host_with_many();
     host.execute("", "").exits(0);
     let kernels = host.kernels(Standing::Pass);
     // Faults that come with some data of nearly every kernel.
@@ -45,7 +50,7 @@ pub fn one_cause_of_faults_leaves_the_other_kernels_their_verdicts() {
 }
 
 pub fn faults_that_do_not_repeat_or_have_many_causes_leave_the_verdicts_that_need_no_guess() {
-    let host = Host::with_bundle("", &MANY);
+    let host = host_with_many();
     host.execute(r#"racy:"interleave":"16B""#, "");
     assert!(host.faults() <= 48 && host.kernels(Standing::Pass) > 40, "{} faults", host.faults());
 

@@ -82,7 +82,10 @@ pub fn a_fault_planted_in_one_cubin_is_blamed_on_ptxas_and_shrunk() {
 }
 
 pub fn one_mismatch_does_not_absorb_another_of_its_op() {
-    let host = Host::with_bundle(&format!(r"{MIN_TO_MAX}; s/\.xor\./.or./"), &["tma.reduce:mode=tile,rank=1,rank=2"]);
+    let host = Host::with_bundle(
+        &format!(r"{MIN_TO_MAX}; s/\.xor\./.or./"),
+        &[&format!("tma.reduce:mode=tile,rank=1,rank=2,{USUAL_MAP}")],
+    );
     host.execute("", "").exits(1);
     let mut found: Vec<_> =
         host.results().findings.into_iter().map(|own| (own.signature.dimensions, own.count)).collect();
