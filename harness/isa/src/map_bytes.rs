@@ -3,7 +3,7 @@
 //! The first 60 bytes of a tiled map follow the layout that drivers were seen to write. What that layout leaves
 //! unknown (im2col, the 96B swizzle) sits from byte 96 on, in a layout of our own. No GPU ever reads these bytes.
 
-use crate::{Element, Geometry, Interleave, Named, Swizzle, TensorMap, named};
+use crate::{Element, Geometry, Interleave, MapError, Named, Swizzle, TensorMap, named};
 
 pub const MAP_BYTES: usize = 128;
 
@@ -41,7 +41,7 @@ const STRIDE_HIGH: Bits = Bits(224, 4);
 const DIM: Bits = Bits(256, 32);
 const ELEMENT_STRIDE: Bits = Bits(416, 3);
 const BOX: Bits = Bits(440, 8);
-/// 0 is memory that holds no map; then tiled, im2col, wide, wide with 128 pixels.
+/// From 1: tiled, im2col, wide, wide with 128 pixels. A kernel may build a map by editing 128 zeros, so 0 is tiled too.
 const KIND: Bits = Bits(768, 7);
 const SWIZZLE_96: Bits = Bits(775, 1);
 const PIXELS: Bits = Bits(776, 16);
@@ -159,30 +159,42 @@ impl TensorMap {
         map
     }
 
-    /// `None` if the bytes hold no map, or fields that contradict each other.
-    pub fn from_bytes(bytes: &[u8; MAP_BYTES]) -> Option<TensorMap> {
+    /// Fails if the bytes hold no map, or a field has a value that means nothing.
+    pub fn from_bytes(bytes: &[u8; MAP_BYTES]) -> Result<TensorMap, MapError> {
         use std::array::from_fn;
+        if *bytes == [0; MAP_BYTES] {
+            return Err(MapError("the tensor map is all zeros"));
+        }
         let get = |bits: Bits| bits.get(bytes);
         let corner = |i: usize| i32::from(get(CORNER.nth(i)) as i16);
         let (channels, pixels) = (get(BOX) as u32 + 1, get(PIXELS) as u32);
         let swizzle = ((get(SWIZZLE) | get(SWIZZLE_96) << 2) as u32, get(ATOMICITY) as u32);
-        Some(TensorMap {
+        Ok(TensorMap {
             address: get(ADDRESS),
-            element: *Element::ALL.get((get(TYPE) + 4 * get(TF32)) as usize)?,
-            rank: Some(get(RANK) as usize + 1).filter(|&rank| rank <= 5)?,
+            element: *Element::ALL
+                .get((get(TYPE) + 4 * get(TF32)) as usize)
+                .ok_or(MapError("the tensor map's elemtype names no type"))?,
+            rank: Some(get(RANK) as usize + 1)
+                .filter(|&rank| rank <= 5)
+                .ok_or(MapError("the tensor map's rank is above 5"))?,
             dim: from_fn(|i| get(DIM.nth(i)) + 1),
             stride: from_fn(|i| get(STRIDE_LOW.nth(i)) << 4 | get(STRIDE_HIGH.nth(i)) << 36),
             element_stride: from_fn(|i| get(ELEMENT_STRIDE.nth(i)) as u32 + 1),
             geometry: match get(KIND) {
-                1 => Geometry::Tiled { box_dim: from_fn(|i| get(BOX.nth(i)) as u32 + 1) },
+                0 | 1 => Geometry::Tiled { box_dim: from_fn(|i| get(BOX.nth(i)) as u32 + 1) },
                 2 => Geometry::Im2col { lower: from_fn(corner), upper: from_fn(|i| corner(3 + i)), channels, pixels },
                 kind @ (3 | 4) => {
                     Geometry::Wide { lower: corner(0), upper: corner(3), channels, pixels, w128: kind == 4 }
                 }
-                _ => return None,
+                _ => return Err(MapError("the tensor map is neither tiled nor im2col")),
             },
-            interleave: *Interleave::ALL.get(get(INTERLEAVE) as usize)?,
-            swizzle: *Swizzle::ALL.iter().find(|candidate| candidate.fields() == swizzle)?,
+            interleave: *Interleave::ALL
+                .get(get(INTERLEAVE) as usize)
+                .ok_or(MapError("the tensor map's interleave_layout names no layout"))?,
+            swizzle: *Swizzle::ALL
+                .iter()
+                .find(|candidate| candidate.fields() == swizzle)
+                .ok_or(MapError("the tensor map's swizzle_mode and swizzle_atomicity do not go together"))?,
             nan_fill: get(NAN_FILL) == 1,
         })
     }

@@ -56,7 +56,7 @@ fn tile_copies_follow_the_formula_for_each_element() {
             store(&map, &access, None, &load(&map, &tile(Direction::Load, &start), &global, 0).shared, &mut memory);
             assert_eq!(memory, stored, "seed {seed}");
         }
-        assert_eq!(TensorMap::from_bytes(&map.to_bytes()).map(|read| read.to_bytes()), Some(map.to_bytes()));
+        assert_eq!(TensorMap::from_bytes(&map.to_bytes()).map(|read| read.to_bytes()), Ok(map.to_bytes()));
     }
 }
 

@@ -79,9 +79,9 @@ fn every_kind_of_map_reads_back_from_its_bytes() {
     let typed = Element::ALL.iter().map(|&element| TensorMap { element, ..far });
     let swizzled = Swizzle::ALL.iter().map(|&swizzle| TensorMap { swizzle, interleave: Interleave::B32, ..far });
     for map in typed.chain(swizzled).chain([false, true].map(|w128| wide(-5, 9, w128, Swizzle::B64))) {
-        assert_eq!(TensorMap::from_bytes(&map.to_bytes()), Some(map));
+        assert_eq!(TensorMap::from_bytes(&map.to_bytes()), Ok(map));
     }
-    assert_eq!(TensorMap::from_bytes(&[0; 128]), None);
+    assert_eq!(TensorMap::from_bytes(&[0; 128]).unwrap_err().0, "the tensor map is all zeros");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn replace_changes_one_field_and_truncates() {
     let edit = |field: MapField, ordinal, value| {
         let mut bytes = map.to_bytes();
         field.replace(&mut bytes, ordinal, value);
-        TensorMap::from_bytes(&bytes)
+        TensorMap::from_bytes(&bytes).ok()
     };
     assert_eq!(edit(MapField::Rank, 0, 1), Some(TensorMap { rank: 2, ..map }));
     assert_eq!(edit(MapField::Rank, 0, 5), None);

@@ -97,6 +97,7 @@ impl Machine {
         let is_visible = is_read_only || is_acquired && region_of(place) == Region::Global;
         Fault::undefined_if(!is_visible, "a tensor map is used with no fence.proxy.tensormap")?;
         Fault::undefined_if(!place.is_multiple_of(64), "a misaligned tensor map")?;
-        bytes.and_then(|bytes| TensorMap::from_bytes(&bytes)).ok_or(Fault::Undefined("the tensor map is inconsistent"))
+        let bytes = bytes.ok_or(Fault::Undefined("a tensor map reaches past the end of its memory"))?;
+        TensorMap::from_bytes(&bytes).map_err(|error| Fault::Undefined(error.0))
     }
 }

@@ -85,7 +85,7 @@ impl Replace {
             self.field.replace(&mut bytes, self.ordinal, value);
             let encodes =
                 |map: &TensorMap| map.validate().is_ok() && (after.needs_blackwell() || !map.needs_blackwell());
-            TensorMap::from_bytes(&bytes).filter(encodes)
+            TensorMap::from_bytes(&bytes).ok().filter(encodes)
         };
         others.into_iter().find_map(edited).unwrap_or(after)
     }
