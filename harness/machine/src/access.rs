@@ -2,7 +2,7 @@
 
 use crate::{
     Machine, Stop, Threads, lanes_of, lanes_where,
-    memory::{Bytes, CONSTANT_BASE, LOCAL_BASE, MAX_LOCAL_BYTES, PARAMETER_BASE, Region, Space, region_of},
+    memory::{Bytes, CONSTANT_BASE, LOCAL_BASE, MAX_LOCAL_BYTES, PARAMETER_BASE, Region, Space, as_shared, region_of},
     order::{Conflict, Manner, Stamp, Sweep, Touch, find},
     request::{Request, Strength, StrongAccess},
 };
@@ -30,13 +30,13 @@ pub struct Data {
     /// The lanes that have undefined bytes, and for each of those a bit for each such byte.
     pub undefined_lanes: u32,
     pub undefined: [u32; 32],
-    /// Whether those were loaded from shared memory, and not from local memory.
-    pub is_shared: bool,
+    /// The space that those were loaded from: local, shared or global.
+    pub source: Space,
 }
 
 impl Default for Data {
     fn default() -> Data {
-        Data { bytes: [0; 32 * MAX_ACCESS_BYTES], undefined_lanes: 0, undefined: [0; 32], is_shared: false }
+        Data { bytes: [0; 32 * MAX_ACCESS_BYTES], undefined_lanes: 0, undefined: [0; 32], source: Space::Local }
     }
 }
 
@@ -176,8 +176,10 @@ impl Machine {
     /// Checks an access to memory that exists against the copies in flight, and then against earlier accesses.
     #[inline]
     fn check_sweep(&mut self, threads: Threads, sweep: &Sweep) -> Result<Result<(), Conflict>, Fault> {
-        if !matches!(region_of(sweep.range.start), Region::Global | Region::Shared { .. }) {
-            return Ok(Ok(()));
+        match region_of(sweep.range.start) {
+            Region::Shared { block, .. } if block != threads.block => self.visit(threads, block, sweep)?,
+            Region::Global | Region::Shared { .. } => {}
+            _ => return Ok(Ok(())),
         }
         if !self.in_flight.is_empty() {
             self.check_in_flight(sweep)?;
@@ -274,7 +276,7 @@ impl Machine {
             if let Found::Tracked(memory, range) = found
                 && !memory.is_defined(range.clone())
             {
-                data.is_shared = matches!(region_of(stretch.place), Region::Shared { .. });
+                data.source = if as_shared(stretch.place).is_some() { Space::Shared } else { Space::Local };
                 for (index, lane) in lanes_of(stretch.threads.lanes).enumerate() {
                     let start = range.start + index * stretch.stride;
                     data.undefined[lane] =
@@ -286,7 +288,7 @@ impl Machine {
                 let lane = own.threads.first_lane();
                 let undefined = lanes_where(|at| at < size && self.global.undefined.contains(&(own.place + at as u64)));
                 if undefined != 0 {
-                    (data.undefined[lane], data.is_shared) = (undefined, false);
+                    (data.undefined[lane], data.source) = (undefined, Space::Global);
                     data.undefined_lanes |= 1 << lane;
                 }
             }

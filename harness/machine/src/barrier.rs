@@ -31,6 +31,8 @@ pub struct ClusterBarrier {
     /// What the last phase that is over released.
     completed: Clock,
     is_begun: bool,
+    /// The phases that are over.
+    pub phases: u64,
 }
 
 impl Machine {
@@ -145,7 +147,11 @@ impl Machine {
             warp.passed = warp.arrived;
             warp.wake(Wait::ClusterBarrier, false);
         }
-        *barrier = ClusterBarrier { completed: std::mem::take(&mut barrier.clock), ..ClusterBarrier::default() };
+        *barrier = ClusterBarrier {
+            completed: std::mem::take(&mut barrier.clock),
+            phases: barrier.phases + 1,
+            ..ClusterBarrier::default()
+        };
     }
 
     /// Returns whether the lanes block.
@@ -158,6 +164,7 @@ impl Machine {
         }
         (warp.arrived, warp.passed) = (warp.arrived & !threads.lanes, warp.passed & !threads.lanes);
         warp.views.acquire(threads.lanes | !warp.alive(), &self.seats[seat].barrier.completed);
+        self.blocks[threads.block].awaited_phases = self.seats[seat].barrier.phases;
         Ok(false)
     }
 }

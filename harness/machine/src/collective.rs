@@ -40,11 +40,43 @@ pub enum Collective {
 
 #[derive(Clone, Debug, Default)]
 pub struct CollectiveOperands {
-    /// A vote is true if it is not zero. A shuffle moves all 64 bits.
+    /// A vote is true if it is not zero. Where [`Collective::passes_undefined`] holds, the upper half has the undefined
+    /// bits of the lower. The upper half of an answer then has its own, which for a vote or a match also mark its flag.
     pub values: [u64; 32],
     /// A shuffle's operands `b` and `c`.
     pub selectors: [u32; 32],
     pub clamps: [u32; 32],
+}
+
+impl Collective {
+    /// Whether its values have 32 bits, which leaves room to say which of those are undefined.
+    pub fn passes_undefined(self) -> bool {
+        !matches!(self, Collective::Match { bits: 64, .. })
+    }
+
+    /// The undefined bits of an answer that all these lanes' values go into.
+    fn undefined_bits(self, lanes: u32, values: &[u64; 32]) -> u32 {
+        let undefined = |lane: usize| (values[lane] >> 32) as u32;
+        let union = |bits_of: &dyn Fn(usize) -> u32| lanes_of(lanes).fold(0, |all, lane| all | bits_of(lane));
+        let any_undefined = union(&undefined);
+        if any_undefined == 0 || !self.passes_undefined() {
+            return 0;
+        }
+        // These are the bits in which some member is sure to have a one, and a zero.
+        let ones = union(&|lane| values[lane] as u32 & !undefined(lane));
+        let zeros = union(&|lane| !(values[lane] as u32) & !undefined(lane));
+        match self {
+            Collective::Vote(Vote::Ballot) => lanes & lanes_where(|lane| undefined(lane) != 0),
+            Collective::Vote(Vote::All) => !zeros & 1,
+            Collective::Vote(Vote::Any) => !ones & 1,
+            Collective::Vote(Vote::Uniform) => !(ones & zeros) & 1,
+            Collective::Reduce(Reduction::And, _) => any_undefined & !zeros,
+            Collective::Reduce(Reduction::Or, _) => any_undefined & !ones,
+            Collective::Reduce(Reduction::Xor, _) => any_undefined,
+            Collective::Reduce(Reduction::Add, _) => u32::MAX << any_undefined.trailing_zeros(),
+            _ => u32::MAX,
+        }
+    }
 }
 
 impl Shuffle {
@@ -120,13 +152,13 @@ impl Machine {
 
     fn answer(&mut self, threads: Threads, collective: Collective, operands: &CollectiveOperands) {
         let (warp, lanes, values) = (&mut self.warps[threads.warp], threads.lanes, &operands.values);
-        let members = || lanes_of(lanes).map(|lane| values[lane]);
+        let members = || lanes_of(lanes).map(|lane| values[lane] & 0xFFFF_FFFF);
         let equal_to = |value: u64| lanes & lanes_where(|lane| values[lane] == value);
         // These are ordinary instructions, so the assumptions about reductions by copies do not apply.
         let reading = &mut Reading::default();
         let answers = &mut warp.answers;
         match collective {
-            Collective::Synchronise => self.synchronise_lanes(threads),
+            Collective::Synchronise => return self.synchronise_lanes(threads),
             Collective::Shuffle(shuffle) => {
                 let (mut in_range, mut undefined) = (0, 0);
                 for lane in lanes_of(lanes) {
@@ -139,7 +171,7 @@ impl Machine {
                 answers.undefined = answers.undefined & !lanes | undefined;
             }
             Collective::Vote(vote) => {
-                let ballot = lanes & !equal_to(0);
+                let ballot = lanes & lanes_where(|lane| values[lane] as u32 != 0);
                 let flag = match vote {
                     Vote::All => ballot == lanes,
                     Vote::Any | Vote::Ballot => ballot != 0,
@@ -168,6 +200,12 @@ impl Machine {
                 answers.give(lanes, threads.first_lane() as u64, false);
                 answers.flags |= 1 << threads.first_lane();
             }
+        }
+        // A shuffle has moved each lane's undefined bits along with its value.
+        if !matches!(collective, Collective::Shuffle(_)) {
+            let (answers, undefined) =
+                (&mut self.warps[threads.warp].answers, collective.undefined_bits(lanes, values));
+            lanes_of(lanes).for_each(|lane| answers.values[lane] |= u64::from(undefined) << 32);
         }
     }
 }

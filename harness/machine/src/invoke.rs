@@ -5,6 +5,7 @@ use crate::{
     memory::{ALLOCATION_SPACING, PARAMETER_BASE, SHARED_BASE, Space},
 };
 use nvconform_isa::{Invocation, Target};
+use std::ops::Range;
 
 /// Past these, the addresses of buffers would run into those of variables.
 pub const MAX_BUFFERS: usize = 4096;
@@ -15,6 +16,18 @@ pub fn buffer_address(index: usize) -> u64 {
 
 fn require(holds: bool, rule: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(rule()) }
+}
+
+/// The name, the address and the size of each variable in a space.
+fn variables(linkage: &Linkage, space: Space) -> impl DoubleEndedIterator<Item = (&String, u64, usize)> {
+    linkage.variables.iter().filter(move |own| own.space == space).map(|own| (&own.name, own.address, own.size))
+}
+
+/// The same for all that lies in global memory.
+fn allocations<'a>(linkage: &'a Linkage, invocation: &'a Invocation) -> impl Iterator<Item = (&'a String, u64, usize)> {
+    let buffers = invocation.buffers.iter().enumerate();
+    let buffers = buffers.map(|(index, (name, contents))| (name, buffer_address(index), contents.bytes.len()));
+    buffers.chain(variables(linkage, Space::Global))
 }
 
 impl Linkage {
@@ -106,14 +119,12 @@ impl Machine {
 
     /// An address in words, with the buffer or the variable that it most likely belongs to.
     pub fn name_location(&self, location: Location, linkage: &Linkage, invocation: &Invocation) -> String {
-        let buffers = invocation.buffers.iter().enumerate();
-        let buffers = buffers.map(|(index, (name, contents))| (name, buffer_address(index), contents.bytes.len()));
-        let variables = |space| {
-            linkage.variables.iter().filter(move |own| own.space == space).map(|own| (&own.name, own.address, own.size))
-        };
+        if let Some(address) = location.mistaken_generic() {
+            return format!("{address:#x}, which is a generic address and not one in the instruction's state space");
+        }
         let (space, address, nearest) = match location {
             Location::Global(address) => {
-                let all = buffers.chain(variables(Space::Global));
+                let all = allocations(linkage, invocation);
                 (
                     "global",
                     address,
@@ -121,9 +132,11 @@ impl Machine {
                         .min_by_key(|&(_, start, _)| start.abs_diff(address)),
                 )
             }
-            Location::Constant(address) => {
-                ("constant", address.into(), variables(Space::Constant).rfind(|&(_, start, _)| start <= address.into()))
-            }
+            Location::Constant(address) => (
+                "constant",
+                address.into(),
+                variables(linkage, Space::Constant).rfind(|&(_, start, _)| start <= address.into()),
+            ),
             Location::Shared(address, rank) => {
                 let block =
                     if self.cluster_blocks > 1 { format!(" of the block of rank {rank}") } else { String::new() };
@@ -139,6 +152,23 @@ impl Machine {
             format!(", which is byte {} of `{name}` ({size} bytes)", address.wrapping_sub(start) as i64)
         });
         format!("{space} address {address:#x}{}", within.unwrap_or_default())
+    }
+
+    /// The undefined bytes that each buffer and global variable holds now, as runs of offsets.
+    pub fn undefined_runs<'a>(
+        &self,
+        linkage: &'a Linkage,
+        invocation: &'a Invocation,
+    ) -> Vec<(&'a str, Vec<Range<u64>>)> {
+        let mut addresses: Vec<u64> = self.global.undefined.iter().copied().collect();
+        addresses.sort_unstable();
+        let runs_in = |(name, start, size): (&'a String, u64, usize)| {
+            let [first, end] = [start, start + size as u64].map(|edge| addresses.partition_point(|&own| own < edge));
+            let runs = addresses[first..end].chunk_by(|a, b| a + 1 == *b);
+            (first < end)
+                .then(|| (name.as_str(), runs.map(|run| run[0] - start..run[run.len() - 1] + 1 - start).collect()))
+        };
+        allocations(linkage, invocation).filter_map(runs_in).collect()
     }
 
     /// What each buffer of the invocation that was prepared holds now.

@@ -214,6 +214,12 @@ impl Machine {
         }
     }
 
+    /// Whether all that went into the barrier's last complete phase happens before some thread of the warp.
+    fn is_sure_of_phase(&self, threads: Threads, handle: Handle) -> bool {
+        let completed = &self.blocks[handle.block].mbarriers[handle.index].completed;
+        self.warps[threads.warp].views.all_heard(&self.order.layout).covers(completed.child(Channel::Generic as usize))
+    }
+
     fn wait(
         &mut self,
         (threads, place, handle): (Threads, u64, Handle),
@@ -221,25 +227,32 @@ impl Machine {
         suspends: bool,
         ordering: Ordering,
     ) -> Result<Outcome, Stop> {
+        // In another run the phase may end later, and a wait may give up at any time. So the first look fails unless
+        // the warp can be sure of the phase already, and a program that does not look again goes on unordered.
+        let is_retry = threads.lanes & !self.warp(threads).retrying == 0;
         // Copies land once all arrivals are in, so that too low a count of bytes is a deadlock as too high a one is.
-        if !self.has_completed(handle, phase)? && self.state(handle).pending == 0 {
+        if is_retry && !self.has_completed(handle, phase)? && self.state(handle).pending == 0 {
             self.deliver(place)?;
         }
-        if self.has_completed(handle, phase)? {
+        if self.has_completed(handle, phase)? && (is_retry || self.is_sure_of_phase(threads, handle)) {
             let barrier = self.state(handle);
             let (clock, was_reported) = (barrier.completed.clone(), barrier.was_reported);
             self.take_in(threads, &clock, ordering.scope.level(), ordering.semantics.acquires());
+            self.warp(threads).retrying &= !threads.lanes;
             let answers = &mut self.warp(threads).answers;
             answers.give(threads.lanes, 0, true);
             answers.reports |= if was_reported { threads.lanes } else { 0 };
             return Ok(Outcome::Done);
         }
-        if suspends {
+        if suspends && is_retry {
             self.block(threads, Wait::Mbarrier(place));
             return Ok(Outcome::Postponed);
         }
         self.warp(threads).answers.give(threads.lanes, 0, false);
-        self.note_poll();
+        self.warp(threads).retrying |= threads.lanes;
+        if is_retry {
+            self.note_poll();
+        }
         Ok(Outcome::NotYet)
     }
 }

@@ -56,7 +56,7 @@ pub struct Options {
     pub seed: u64,
     /// The most warp instructions in the launch.
     pub steps: u64,
-    /// Whether an `mbarrier.try_wait` gives up when nothing else can happen. Otherwise that is a deadlock at once.
+    /// Whether an `mbarrier.try_wait` that is retried gives up when nothing else can happen. If not, that is a deadlock.
     pub waits_time_out: bool,
     pub records_events: bool,
 }
@@ -148,7 +148,7 @@ impl Machine {
         loop {
             let (before, activity) = (self.pace.steps, self.run_round(core)?);
             if before / SHADOW_INTERVAL != self.pace.steps / SHADOW_INTERVAL
-                && self.order.shadow.bytes() > MAX_SHADOW_BYTES
+                && self.order.shadow.bytes() + size_of::<u64>() * self.global.undefined.capacity() > MAX_SHADOW_BYTES
             {
                 return Err(Stop::Unknown("the check for races needs more than 8 GiB for this launch"));
             }
@@ -334,6 +334,9 @@ impl Machine {
         warp.exit(threads.lanes);
         if warp.alive() == 0 {
             self.blocks[threads.block].live_warps -= 1;
+            if self.blocks[threads.block].live_warps == 0 {
+                self.check_visits_are_over(threads.block)?;
+            }
         }
         self.converge(threads.warp);
         self.complete_collectives(threads);

@@ -7,7 +7,7 @@ use crate::{
     ending::Focus,
     mbarrier::Mbarrier,
     memory::{Bytes, Global, SHARED_BASE},
-    order::{Order, Releases, Shadow},
+    order::{Order, Releases, Shadow, Visit},
     schedule::Pace,
     tensor_map::AcquiredMap,
     tensor_memory::TensorMemory,
@@ -61,6 +61,9 @@ pub struct Block {
     pub shared: Bytes,
     pub shadow: Shadow,
     pub releases: Releases,
+    /// The phases of the cluster barrier that any of its threads has waited for.
+    pub awaited_phases: u64,
+    pub visits: Vec<Visit>,
     pub barriers: Vec<NamedBarrier>,
     pub mbarriers: Vec<Mbarrier>,
     pub maps: Vec<AcquiredMap>,
@@ -114,6 +117,8 @@ impl Machine {
             block.shared.reset(SHARED_BASE, SHARED_BASE + self.grid.shared_bytes());
             block.shadow.clear();
             block.releases.clear();
+            block.awaited_phases = 0;
+            block.visits.clear();
             block.barriers.clear();
             block.mbarriers.clear();
             block.maps.clear();

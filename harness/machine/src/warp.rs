@@ -103,6 +103,8 @@ pub struct Warp {
     /// The lanes that have arrived at the cluster barrier and not yet waited, and those of them whose phase is over.
     pub(crate) arrived: u32,
     pub(crate) passed: u32,
+    /// The lanes whose last wait on an mbarrier failed.
+    pub(crate) retrying: u32,
     /// The turns in a row in which it has only polled.
     pub(crate) spins: u32,
 }
@@ -114,7 +116,7 @@ impl Warp {
         self.small_copies.clear();
         self.views.reset(id);
         self.locals.iter_mut().for_each(|local| local.reset(LOCAL_BASE, LOCAL_BASE));
-        (self.alive, self.arrived, self.passed, self.spins) = (lanes, 0, 0, 0);
+        (self.alive, self.arrived, self.passed, self.retrying, self.spins) = (lanes, 0, 0, 0, 0);
     }
 
     #[inline]
@@ -240,6 +242,6 @@ impl Warp {
         // The order of the groups changes from turn to turn, and changes nothing that they do.
         let mut groups = self.groups.clone();
         groups.sort_unstable_by_key(|group| group.lanes);
-        (groups, &self.joins, self.arrived, self.passed).hash(hasher);
+        (groups, &self.joins, self.arrived, self.passed, self.retrying).hash(hasher);
     }
 }

@@ -10,6 +10,7 @@ mod decode;
 mod emulator;
 mod error;
 mod flow;
+mod guess;
 mod lane;
 mod link;
 mod program;

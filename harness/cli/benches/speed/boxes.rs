@@ -18,7 +18,7 @@ fn kernel(bytes: u32) -> String {
         format!(
             "mbarrier.arrive.expect_tx.shared::cta.b64 %token, [%barrier], {bytes};
             cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%box], [%from, {{0, 0, 0}}], [%barrier];
-            mbarrier.try_wait.parity.shared::cta.b64 %done, [%barrier], {};
+            wait{trip}: mbarrier.try_wait.parity.shared::cta.b64 %done, [%barrier], {}; @!%done bra wait{trip};
             cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%to, {{0, 0, 0}}], [%box];
             cp.async.bulk.commit_group;
             cp.async.bulk.wait_group 0;\n",

@@ -75,6 +75,22 @@ impl Space {
     }
 }
 
+impl Location {
+    /// The generic address that an instruction with a state space was most likely given in place of one in that space.
+    pub(crate) fn mistaken_generic(self) -> Option<u64> {
+        let (space, narrow) = match self {
+            Location::Global(address) => return (Space::of_generic(address).0 != Space::Global).then_some(address),
+            Location::Shared(address, rank) => (Space::Shared, cluster_address(address, rank)),
+            Location::Local(address) => (Space::Local, address),
+            Location::Constant(address) => (Space::Constant, address),
+            Location::Parameter(address) => (Space::Parameter, address),
+        };
+        // The narrow spaces have dropped the upper half, but the window shows in the lower half too.
+        let inner = narrow.wrapping_sub(space.window() as u32);
+        (inner >> 24 == 0).then(|| space.window() + u64::from(inner))
+    }
+}
+
 /// The address that `mapa` gives: the same shared address in the block of that rank.
 pub fn cluster_address(address: u32, rank: u32) -> u32 {
     address & 0xFF_FFFF | (rank.min(254) + 1) << 24

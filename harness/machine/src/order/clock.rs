@@ -82,7 +82,7 @@ impl Clock {
         leaf.join(&if lanes == u32::MAX { Clock::Warp(epoch) } else { Clock::Lanes(Rc::new(own())) });
     }
 
-    fn covers(&self, other: &Clock) -> bool {
+    pub fn covers(&self, other: &Clock) -> bool {
         match (self, other) {
             (_, Clock::Empty) => true,
             (Clock::Empty, _) => false,

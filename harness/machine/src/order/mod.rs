@@ -3,7 +3,8 @@
 //! Two accesses race if they overlap, one writes, they are not morally strong, and neither happens before the other.
 //! Order comes from program order, barriers, mbarriers, and release and acquire patterns whose scopes include both
 //! threads. A copy in the async proxy also needs a proxy fence after each plain write that it follows. The order is
-//! that of the run, so a race is found whether or not the schedule made it matter.
+//! that of the run, so a race between accesses that ran is found whether or not the schedule made it matter. An order
+//! that the run had by luck, such as who took a lock first, hides it.
 //!
 //! What is reported is a race. What can be missed:
 //!
@@ -15,6 +16,7 @@
 
 mod clock;
 mod pattern;
+mod peer;
 mod race;
 mod shadow;
 mod stamp;
@@ -22,6 +24,7 @@ mod view;
 
 pub use clock::Clock;
 pub use pattern::Releases;
+pub use peer::Visit;
 pub use race::{Conflict, Sweep, Touch, find, record, restamp};
 pub use shadow::Shadow;
 pub use stamp::{Layout, Manner, Stamp};

@@ -11,9 +11,6 @@ use rustc_hash::FxHashMap;
 /// What has been released at each place to the threads of one block, one cluster or the whole launch.
 pub type Releases = FxHashMap<u64, Clock>;
 
-/// The place under which `fence.sc` hands knowledge from each such fence to the next. Nothing else is stored there.
-const SEQUENTIAL_FENCES: u64 = 0;
-
 impl Machine {
     fn releases(&mut self, block: usize, level: usize) -> &mut Releases {
         let seat = self.seat_of(block);
@@ -105,6 +102,8 @@ impl Machine {
         }
     }
 
+    /// The ISA also orders each `fence.sc` after the one before it. Another run may have them the other way round, so
+    /// that order protects no access, and such a fence counts as `fence.acq_rel` here.
     fn thread_fence(&mut self, threads: Threads, ordering: Ordering) {
         let Ordering { semantics, scope } = ordering;
         if semantics.acquires() {
@@ -112,10 +111,6 @@ impl Machine {
                 let observed = view.patterns.iter().flat_map(|patterns| &patterns.observed[..=scope.level()]);
                 observed.for_each(|clock| view.clock.join(clock));
             });
-        }
-        if semantics == Semantics::Sequential {
-            self.observe(threads, SEQUENTIAL_FENCES, ordering);
-            self.publish(threads, SEQUENTIAL_FENCES, ordering, true);
         }
         if semantics.releases() {
             let mut clock = Clock::Empty;

@@ -116,6 +116,17 @@ impl Views {
         self.of(lanes).fold(u32::MAX, |all, view| all & known(view))
     }
 
+    /// All that any lane has done or knows in the generic channel, or would know after an acquiring fence.
+    pub fn all_heard(&self, layout: &Layout) -> Clock {
+        let mut heard = Clock::Empty;
+        for view in self.of(u32::MAX) {
+            let observed = view.patterns.iter().flat_map(|patterns| &patterns.observed);
+            observed.chain([&view.clock]).for_each(|clock| heard.join(clock.child(Channel::Generic as usize)));
+        }
+        heard.raise(self.id, layout.levels, u32::MAX, self.epoch);
+        heard
+    }
+
     /// Whether one lane knows of an access through a channel.
     pub fn knows(&self, lane: usize, channel: Channel, stamp: Stamp, layout: &Layout) -> bool {
         let own = (layout.warp(stamp), stamp.lane()) == (self.id, lane) && !layout.manner(stamp).pending;

@@ -52,6 +52,9 @@ pub enum Strength {
     Weak,
     /// `.nc`, `ldu` or `.proxy::readonly`: the data may come from a cache that this kernel's writes never reach.
     ReadOnly,
+    /// A weak load that only gives a compare-and-swap of this scope its first guess. The swap checks the value, so the
+    /// load may race with what the swap may race with. It orders nothing, and is no event.
+    Guess(Scope),
     Ordered(Ordering),
     /// The memory model treats it as relaxed at system scope, and it may be neither removed nor repeated.
     Volatile,
@@ -63,7 +66,7 @@ impl Strength {
     #[inline]
     pub fn ordering(self) -> Option<Ordering> {
         match self {
-            Strength::Weak | Strength::ReadOnly => None,
+            Strength::Weak | Strength::ReadOnly | Strength::Guess(_) => None,
             Strength::Ordered(ordering) => Some(ordering),
             Strength::Volatile => Some(Ordering { semantics: Semantics::Relaxed, scope: Scope::Sys }),
             Strength::Mmio(semantics) => Some(Ordering { semantics, scope: Scope::Sys }),
@@ -72,7 +75,10 @@ impl Strength {
 
     #[inline]
     pub(crate) fn scope(self) -> Option<Scope> {
-        self.ordering().map(|ordering| ordering.scope)
+        match self {
+            Strength::Guess(scope) => Some(scope),
+            _ => self.ordering().map(|ordering| ordering.scope),
+        }
     }
 }
 

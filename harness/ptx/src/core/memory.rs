@@ -12,7 +12,7 @@ use crate::{
 };
 use multiversion::multiversion;
 use nvconform_isa::Fault;
-use nvconform_machine::{Data, MemoryAccess, Threads, lanes_of};
+use nvconform_machine::{Data, MemoryAccess, Threads, lanes_of, memory::Space};
 
 #[multiversion(targets("x86_64+avx2"))]
 fn compute_addresses(rows: &[Row], address: Address, addresses: &mut [u64; 32]) {
@@ -95,7 +95,11 @@ fn scatter(registers: &mut Registers, data: &Data, (ty, outputs): (Type, &[Outpu
             registers.write(target, lanes, |lane| row[lane]);
             for lane in lanes_of(data.undefined_lanes & lanes) {
                 let own = data.undefined[lane] >> offset.min(start + bytes - width) & ((1 << width) - 1);
-                let origin = if data.is_shared { Origin::Shared } else { Origin::Local };
+                let origin = match data.source {
+                    Space::Shared => Origin::Shared,
+                    Space::Global => Origin::Global,
+                    _ => Origin::Local,
+                };
                 registers.set_undefined(
                     target,
                     lane,

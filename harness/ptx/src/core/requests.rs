@@ -66,7 +66,7 @@ impl Step<'_> {
         }
         if let Some(value) = op.value {
             operands.values = std::array::from_fn(|lane| self.lane(lane).u64(value) ^ u64::from(value.is_negated));
-            // A shuffle may move an undefined value. Its undefined bits travel in the upper half.
+            // The undefined bits of a value travel in its upper half.
             for lane in lanes_of(self.registers.undefined_among(&[value.low]) & threads.lanes) {
                 let bits = self.registers.undefined_in(value.low, lane).map_or(0, |undefined| undefined.bits);
                 operands.values[lane] |= u64::from(bits) << 32;
@@ -87,27 +87,34 @@ impl Step<'_> {
 
     /// Moves the machine's answers for these lanes into the instruction's outputs.
     pub(super) fn take_answers(&mut self, instruction: &Instruction, lanes: u32) {
-        let (Answered { value, flag, report }, is_shuffle) = match &instruction.op {
-            Op::Effect(effect) => (effect.answered, false),
-            Op::Collective(op) => (op.answered, matches!(op.collective, Collective::Shuffle(_))),
+        let (Answered { value, flag, report }, collective) = match &instruction.op {
+            Op::Effect(effect) => (effect.answered, None),
+            Op::Collective(op) => (op.answered, Some(op.collective)),
             _ => unreachable!("only requests have answers"),
         };
         let answers = &self.machine.warp(self.group).answers;
         let targets = |output: Option<Output>| output.into_iter().flat_map(Output::targets).filter(|_| lanes != 0);
+        let tainted =
+            if collective.is_some() { lanes & lanes_where(|lane| answers.values[lane] >> 32 != 0) } else { 0 };
+        let undefined = |bits, origin| Undefined { bits, origin, line: Some(instruction.line) };
         for (target, shift) in targets(value).zip([0, 32]) {
             self.registers.write(target, lanes, |lane| (answers.values[lane] >> shift) as u32);
-            let moved = if is_shuffle { lanes_where(|lane| answers.values[lane] >> 32 != 0) } else { 0 };
-            for lane in lanes_of((answers.undefined | moved) & lanes) {
+            for lane in lanes_of(answers.undefined & lanes | tainted) {
                 let (bits, origin) = match answers.undefined >> lane & 1 {
                     1 => (u32::MAX, Origin::InactiveLane),
                     _ => ((answers.values[lane] >> 32) as u32, Origin::Register),
                 };
-                self.registers.set_undefined(target, lane, Undefined { bits, origin, line: Some(instruction.line) });
+                self.registers.set_undefined(target, lane, undefined(bits, origin));
             }
         }
         for (output, bits) in [(flag, answers.flags), (report, answers.reports)] {
             targets(output)
                 .for_each(|target| self.registers.write(target, lanes, |lane| u32::from(bits & 1 << lane != 0)));
+        }
+        // A shuffle's flag only says whether its source is in range.
+        for target in targets(flag).filter(|_| !matches!(collective, Some(Collective::Shuffle(_)))) {
+            lanes_of(tainted)
+                .for_each(|lane| self.registers.set_undefined(target, lane, undefined(1, Origin::Register)));
         }
     }
 }

@@ -23,6 +23,8 @@ pub enum Origin {
     Register,
     Local,
     Shared,
+    /// Global memory to which an undefined value was stored.
+    Global,
     /// A shuffle from a lane that takes no part in it.
     InactiveLane,
 }
@@ -61,6 +63,7 @@ impl Origin {
             Origin::Register => rules!("a read of an unwritten register"),
             Origin::Local => rules!("a read of unwritten local memory"),
             Origin::Shared => rules!("a read of unwritten shared memory"),
+            Origin::Global => rules!("a read of an undefined value that was stored in global memory"),
             Origin::InactiveLane => rules!("a shuffle from a lane that takes no part"),
         }
     }

@@ -100,7 +100,7 @@ impl Decoder<'_, '_, '_, '_> {
         let has_value = !matches!(self.peek()?, Operand::Bracket(_));
         let value = if has_value { Some(self.output(Width::AtLeast(8))?) } else { None };
         let (barrier, operand): (_, Input) = (self.address(space)?, self.input(if by_parity { 32 } else { 64 })?);
-        // The time limit changes nothing, since a wait only gives up when nothing else can happen.
+        // The time limit changes nothing, since the machine has no time, and decides by itself when a wait gives up.
         self.input_if(suspends && self.operands.len() > 0, 32)?;
         if is_conditional && !by_parity {
             return None;

@@ -51,13 +51,13 @@ impl Decoder<'_, '_, '_, '_> {
             Vote::All | Vote::Any | Vote::Uniform if self.has("pred") => Answered::flag(self.output(1)?),
             _ => return None,
         };
-        Some(collective(Collective::Vote(vote), answered, Some(self.input(1)?)))
+        self.combining(Collective::Vote(vote), answered, 1)
     }
 
     fn matching(&mut self) -> Option<CollectiveOp> {
         let (all, bits) = (self.one_of(&["all", "any"])? == "all", self.choose(&[("b32", 32), ("b64", 64)])?);
         let answered = if all { self.value_and_flag()? } else { Answered::value(self.output(32)?) };
-        Some(collective(Collective::Match { all, bits }, answered, Some(self.input(bits)?)))
+        self.combining(Collective::Match { all, bits }, answered, bits)
     }
 
     fn warp_reduction(&mut self) -> Option<CollectiveOp> {
@@ -69,7 +69,15 @@ impl Decoder<'_, '_, '_, '_> {
             self.one_of(&["b32", "u32", "s32"])?;
             Collective::Reduce(reduction, element)
         };
-        Some(collective(operation, Answered::value(self.output(32)?), Some(self.input(32)?)))
+        let answered = Answered::value(self.output(32)?);
+        self.combining(operation, answered, 32)
+    }
+
+    /// Takes the value that each member brings, which may be undefined if the operation can pass that on.
+    fn combining(&mut self, operation: Collective, answered: Answered, bits: u32) -> Option<CollectiveOp> {
+        let value =
+            if operation.passes_undefined() { self.moved(|decoder| decoder.input(bits)) } else { self.input(bits) };
+        Some(collective(operation, answered, Some(value?)))
     }
 }
 

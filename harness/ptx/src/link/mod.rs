@@ -8,7 +8,7 @@ pub(crate) use locals::{Locals, Symbol};
 use crate::{
     ItemKind, MAX_PTX_BYTES, Module, Program, decode,
     error::{ParseError, Parsed},
-    flow,
+    flow, guess,
     lane::{Output, SINK, Slot, ZERO},
     program::{Control, Function, Instruction, Op, Preset},
     syntax::{Declaration, Item},
@@ -49,18 +49,18 @@ impl Program {
         Program::link_with(module, name, linkage, &[])
     }
 
-    /// The `functions` follow the kernel in the program, whether or not it calls them.
-    pub(crate) fn link_with(
+    /// The functions and variables that are `kept` follow the kernel in the program, whether or not it uses them.
+    pub fn link_with(
         module: &Module,
         name: Option<&str>,
         linkage: Linkage,
-        functions: &[String],
-    ) -> Parsed<Program> {
+        kept: &[String],
+    ) -> Result<Program, ParseError> {
         let mut linker = Linker::new(module, linkage)?;
         let kernel = find_kernel(module, name)?;
         linker.program.linkage.name = kernel.name().into();
         linker.add_function(kernel);
-        functions.iter().try_for_each(|name| linker.symbol(name).map(drop))?;
+        kept.iter().try_for_each(|name| linker.symbol(name).map(drop))?;
         let mut next = 0;
         while next < linker.functions.len() {
             linker.decode_function(next)?;
@@ -196,6 +196,7 @@ impl<'m, 'a> Linker<'m, 'a> {
         let (op, line) = (Op::Control(Box::new(end)), source.last_line);
         self.program.instructions.push(Instruction { op, guard: None, reads: Box::default(), line, notes: None });
         flow::find_joins(&mut self.program.instructions[entry as usize..], entry);
+        guess::mark_guesses(&mut self.program.instructions[entry as usize..], entry);
         self.program.functions[index] = Function { name: item.name().into(), entry: Some(entry), ..locals.function };
         self.program.lines = self.program.lines.max(line);
         Ok(())

@@ -20,7 +20,7 @@ fn a_thread_copy_is_there_only_after_its_wait() {
     with_shared(32, &format!("{COPY} cp.async.commit_group; cp.async.wait_group 1; {READ_BACK}"))
         .stops("not waited for");
     with_shared(32, &format!("{COPY} cp.async.wait_group 0; {READ_BACK}")).stops("not waited for");
-    with_shared(64, &format!("{COPY} cp.async.wait_all; xor.b32 c, c, 128; {READ_BACK}")).stops("race");
+    with_shared(64, &format!("{COPY} cp.async.wait_all; xor.b32 c, c, 128; ld.shared.u32 d, [c];")).stops("race");
 }
 
 #[test]
@@ -92,4 +92,57 @@ fn hints_and_notices_change_nothing() {
     with_shared(32, body).gives(100..132);
     with_shared(1, &format!("st.bulk.shared::cta [s], 256, 0; {READ_BACK}")).gives([1]);
     kernel(1, "discard.global.L2 [base+64], 128;").stops("line of global memory");
+}
+
+#[test]
+fn a_wait_that_is_not_retried_orders_nothing() {
+    let fetch = |wait: &str, retry: &str| {
+        let body = format!(
+            "mbarrier.init.shared.b64 [m], 1; fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [m], 16;
+            cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [base], 16, [m];
+            again: mbarrier.{wait}.parity.shared.b64 r, [m], 0; {retry} {READ_BACK}"
+        );
+        with_shared(1, &body)
+    };
+    for wait in ["try_wait", "test_wait"] {
+        fetch(wait, "@!r bra again;").gives([101]);
+        fetch(wait, "").stops("not waited for");
+    }
+
+    // One look is enough only where something else has ordered the arrival before it, whichever warp runs first.
+    let look_once = |writer: u32, between: &str| {
+        let body = format!(
+            "setp.eq.u32 q, t, {writer}; @q mbarrier.init.shared.b64 [m], 1; bar.sync 0;
+            @q st.global.u32 [base], 7; @q mbarrier.arrive.shared.b64 _, [m]; {between}
+            mbarrier.try_wait.parity.shared.b64 r, [m], 0; ld.global.u32 d, [base]; @r st.global.u32 [own+4], d;"
+        );
+        with_shared(64, &body)
+    };
+    for writer in [0, 32] {
+        look_once(writer, "bar.sync 0;").gives([7; 65]);
+        look_once(writer, "").stops("data race");
+    }
+}
+
+#[test]
+fn a_kernel_can_build_a_tensor_map_from_zeros() {
+    let store = |last_edit: &str| {
+        let edits =
+            ["global_address.b64 [map], base", "box_dim.b32 [map], 0, 4", "global_dim.b32 [map], 0, 8", last_edit];
+        let edits =
+            edits.map(|edit| format!("@q tensormap.replace.tile.{};", edit.replacen('.', ".shared::cta.b1024.", 1)));
+        let body = format!(
+            "mov.u32 c, map; mad.lo.u32 c, t, 4, c; st.shared.u32 [c], 0; bar.warp.sync -1; setp.eq.u32 q, t, 0; {}
+            tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [base+1024], [map], 128;
+            @!q ret; add.u64 x, base, 1024; fence.proxy.tensormap::generic.acquire.gpu [x], 128;
+            st.shared.v4.u32 [tile], {{1, 2, 3, 4}}; fence.proxy.async;
+            cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [x, {{4}}], [tile];
+            cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;",
+            edits.concat()
+        );
+        with_declarations(".shared .align 128 .b8 map[128]; .shared .align 128 .b8 tile[16];", 32, &body)
+    };
+    store("elemtype.b32 [map], 2").gives([0, 0, 0, 0, 1, 2, 3, 4, 0]);
+    store("rank.b32 [map], 6").stops("rank is above 5");
+    store("swizzle_atomicity.b32 [map], 1").stops("swizzle_atomicity");
 }

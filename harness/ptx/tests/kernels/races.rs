@@ -126,3 +126,62 @@ fn random_programs_race_just_when_two_threads_conflict_between_barriers() {
     }
     assert!((50..250).contains(&racy_programs), "{racy_programs}");
 }
+
+#[test]
+fn a_plain_load_may_race_only_as_the_first_guess_of_a_swap() {
+    let count = |before: &str, address: &str, after: &str| {
+        let body = format!(
+            "ld.global.u32 a, [base]; {before} bra.uni again;
+            again: add.u32 c, a, 1; atom.global.cas.b32 d, [{address}], a, c; {after}
+            setp.ne.u32 q, d, a; @!q st.global.u32 [own+8], a; mov.u32 a, d; @q bra again;"
+        );
+        kernel(40, &body).blocks(2)
+    };
+    count("", "base", "").gives([80]);
+    count("fence.sc.gpu;", "base", "").gives([80]);
+    count("st.global.u32 [own+512], a;", "base", "").stops("data race");
+    count("", "base", "st.global.u32 [own+512], c;").stops("data race");
+    count("setp.eq.u32 q, a, 999; @q ret;", "base", "").stops("data race");
+    count("mov.u32 a, 0;", "base", "").stops("data race");
+    count("red.global.add.u32 [base], 1;", "base+4", "").stops("data race");
+    count("setp.eq.u32 q, t, 50; @q st.global.u32 [base], 0;", "base", "").stops("data race");
+}
+
+#[test]
+fn a_sequential_fence_orders_nothing_without_a_flag() {
+    let body = "setp.eq.u32 q, t, 0; @q st.global.u32 [base], 7; membar.gl; @!q ld.global.u32 d, [base];";
+    kernel(1, body).blocks(2).stops("data race");
+    kernel(64, &body.replace("membar.gl", "fence.sc.cta")).stops("data race");
+
+    // Two blocks take Peterson's lock, and add to a plain word under it.
+    let peterson = "xor.b32 c, t, 1; mad.wide.u32 x, c, 4, base;
+        st.relaxed.gpu.u32 [own+8], 1; fence.sc.gpu; st.relaxed.gpu.u32 [base+4], c; fence.sc.gpu;
+        spin: ld.relaxed.gpu.u32 a, [x+8]; ld.relaxed.gpu.u32 b, [base+4];
+        setp.eq.u32 q, a, 1; setp.eq.and.u32 q, b, c, q; @q bra spin; membar.gl;
+        ld.global.u32 d, [base]; add.u32 d, d, 1; st.global.u32 [base], d;
+        fence.sc.gpu; st.relaxed.gpu.u32 [own+8], 0;";
+    kernel(1, peterson).blocks(2).gives([2]);
+    kernel(1, &peterson.replace("membar.gl;", "")).blocks(2).stops("data race");
+}
+
+#[test]
+fn a_peer_must_be_sure_to_run_while_its_shared_memory_is_accessed() {
+    let visit = |before: &str, after: &str| {
+        let body = format!(
+            "mov.u32 c, s; mad.lo.u32 c, b, 4, c; mapa.shared::cluster.u32 c, c, 1; setp.lt.u32 q, t, 64;
+            {before} @q st.shared::cluster.u32 [c], t; {after}"
+        );
+        with_declarations(".shared .u32 s[64];", 64, &body).cluster(2)
+    };
+    let (arrive, wait) = ("barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;");
+    let barrier = format!("{arrive} {wait}");
+    visit(&barrier, &barrier).gives([]);
+    visit("", &barrier).stops("may not have started");
+    visit(arrive, &format!("{wait} {barrier}")).stops("may not have started");
+    visit(&barrier, "").stops("exited");
+    visit(&barrier, arrive).stops("exited");
+    visit(&format!("{barrier} {arrive}"), wait).stops("exited");
+    let by_flag = "@q red.release.gpu.add.u32 [base], 1; @q ret;
+        spin: ld.acquire.gpu.u32 a, [base]; setp.lt.u32 r, a, 64; @r bra spin;";
+    visit(&barrier, by_flag).gives([64]);
+}

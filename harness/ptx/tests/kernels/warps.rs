@@ -61,3 +61,34 @@ fn a_wrong_mask_is_reported() {
     kernel(32, "shfl.sync.bfly.b32 d, t, 1, 31, 0xFFFF;").stops("not in its membermask");
     kernel(32, "setp.lt.u32 q, t, 16; @q bar.warp.sync -1; @!q vote.sync.all.pred r, q, -1;").stops("deadlock");
 }
+
+#[test]
+fn votes_and_reductions_pass_on_just_the_bits_that_are_undefined() {
+    // Only the lower half of the warp has written `r`, and the upper half of `c` is unwritten everywhere.
+    let run = |operation: &str, mask: u32| {
+        let body = format!(
+            ".reg .pred vote; setp.lt.u32 q, t, 16; @q setp.eq.u32 r, t, 1; shl.b32 c, c, 16; or.b32 c, c, t;
+            {operation} and.b32 d, d, {mask}; st.global.u32 [own], d;"
+        );
+        kernel(32, &body)
+    };
+    let vote = |mode: &str, input: &str| format!("vote.sync.{mode}.pred vote, {input}, -1; selp.u32 d, 1, 0, vote;");
+    for (operation, lower_half) in [
+        ("vote.sync.ballot.b32 d, r, -1;", 2),
+        ("redux.sync.add.u32 d, c, -1;", 496),
+        ("redux.sync.or.b32 d, c, -1;", 31),
+        ("redux.sync.and.b32 d, c, -1;", 0),
+        ("redux.sync.xor.b32 d, c, -1;", 0),
+    ] {
+        run(operation, 0xFFFF).gives([lower_half; 32]);
+        run(operation, 0x1_0000).stops("unwritten register");
+    }
+    for (mode, result) in [("any", 1), ("all", 0), ("uni", 0)] {
+        run(&vote(mode, "r"), 1).gives([result; 32]);
+        run(&vote(mode, "vote"), 1).stops("unwritten register");
+    }
+    for operation in ["redux.sync.min.u32 d, c, -1;", "match.any.sync.b32 d, c, -1;"] {
+        run(operation, 0).gives([0; 32]);
+        run(operation, 1).stops("unwritten register");
+    }
+}
