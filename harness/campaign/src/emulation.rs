@@ -3,10 +3,11 @@
 use crate::{LaunchFile, files, store::OwnedFolder};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nvconform_isa::{Invocation, Named};
-use nvconform_machine::{Ending, Options, Site, Stop};
+use nvconform_machine::{Ending, Linkage, Options, Site, Stop};
 use nvconform_ptx::{Emulator, ErrorKind, ItemKind, Looseness, MAX_PTX_BYTES, Module, Program};
 use std::{
     collections::BTreeMap,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -15,6 +16,9 @@ pub const DEFAULT_STEPS: u64 = 10_000_000_000;
 
 /// The longest part of a line that a message quotes.
 const QUOTED_CHARACTERS: usize = 120;
+
+/// The runs of undefined bytes that a note lists for one buffer.
+const LISTED_RUNS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conclusion {
@@ -87,6 +91,17 @@ fn caveats(emulator: &Emulator, program: &Program) -> Vec<String> {
     first_lines.into_iter().map(caveat).chain(assumed).collect()
 }
 
+fn undefined_note(name: &str, runs: &[Range<u64>]) -> String {
+    let spell = |run: &Range<u64>| match run.end - run.start {
+        1 => run.start.to_string(),
+        _ => format!("{} to {}", run.start, run.end - 1),
+    };
+    let listed: Vec<_> = runs.iter().take(LISTED_RUNS).map(spell).collect();
+    let more = if runs.len() > LISTED_RUNS { " and more" } else { "" };
+    let count: u64 = runs.iter().map(|run| run.end - run.start).sum();
+    format!("Note: `{name}` ends with undefined values in {count} of its bytes: {}{more}", listed.join(", "))
+}
+
 fn output_name(name: &str) -> String {
     format!("{name}.bin")
 }
@@ -112,12 +127,13 @@ impl Emulation {
             "{} has no .version and .target, or has one that is malformed",
             path.display()
         );
-        for (name, _) in &invocation.variables {
+        let given: Vec<_> = invocation.variables.iter().map(|(name, _)| name.clone()).collect();
+        for name in &given {
             let is_declared =
                 module.items.iter().any(|item| item.kind == ItemKind::Variable && item.names.contains(&name.as_str()));
             ensure!(is_declared, "{} has no variable `{name}`", path.display());
         }
-        let program = match Program::link(&text, invocation.kernel.as_deref()) {
+        let program = match Program::link_with(&module, invocation.kernel.as_deref(), Linkage::default(), &given) {
             Ok(program) => program,
             Err(error) if error.kind == ErrorKind::Malformed => {
                 bail!("{}:{}: {}", path.display(), error.line, error.message)
@@ -128,6 +144,11 @@ impl Emulation {
             }
         };
         let (mut emulator, linkage) = (Emulator::default(), &program.linkage);
+        if let Some(name) = given.iter().find(|name| linkage.variable(name).is_none()) {
+            bail!("the variable `{name}` of {} is in shared memory, which the host cannot set", path.display());
+        }
+        // A correct kernel stores undefined bytes too, such as the padding of a struct.
+        emulator.machine.global.takes_undefined = true;
         let grid = emulator.machine.prepare(linkage, invocation).map_err(|reason| anyhow!(reason));
         let grid = grid.with_context(|| format!("{} does not fit {}", launch_path.display(), path.display()))?;
         check_outputs(&launch, out)?;
@@ -153,8 +174,10 @@ impl Emulation {
             account.extend(Listing { path, text: &text }.describe(ending, invocation, &emulator, &program));
         }
         account.extend(caveats(&emulator, &program));
+        let undefined = emulator.machine.undefined_runs(linkage, invocation);
+        account.extend(undefined.iter().map(|(name, runs)| undefined_note(name, runs)));
 
-        let given = invocation.variables.iter().filter_map(|(name, _)| linkage.variable(name));
+        let given = given.iter().filter_map(|name| linkage.variable(name));
         let variables: Vec<_> =
             given.map(|variable| (variable.name.as_str(), emulator.machine.bytes_of(variable).to_vec())).collect();
         let outputs =

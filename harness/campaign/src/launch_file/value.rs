@@ -116,7 +116,14 @@ impl Literal {
             Literal::Float(value) => (Number::Float(Format::F64), value.to_bits(), None),
         };
         let Number::Integer { bits: width, signed } = to else {
-            return Ok(Conversion::new(to, from, Mode::default()).apply(bits, 0));
+            let rounded = Conversion::new(to, from, Mode::default()).apply(bits, 0);
+            let widened = Conversion::new(Number::Float(Format::F64), to, Mode::default()).apply(rounded, 0);
+            let is_finite = !matches!(self, Literal::Float(value) if !value.is_finite());
+            ensure!(
+                f64::from_bits(widened).is_finite() || !is_finite,
+                "the number is too large for its type; for infinity, write inf"
+            );
+            return Ok(rounded);
         };
         let (whole, least) =
             (whole.context("an integer type takes no fraction")?, -(i128::from(signed) << (width - 1)));

@@ -79,6 +79,38 @@ fn structs_carry_pointers_and_the_host_sets_variables() {
 }
 
 #[test]
+fn a_variable_that_the_kernel_does_not_use_is_checked_and_written_out() {
+    let ptx = module(".global .u32 spare[2] = {1, 2}; .shared .u32 tile;", "", "ret;");
+    let set = |variable: &str| emulate(&ptx, &format!("format = 1\n[variables]\n{variable}"));
+    let (desk, ran) = set("spare = { u32 = 7 }");
+    ran.exits(0);
+    assert_eq!(words(&desk, "spare"), [7, 2]);
+    set("spare = { bytes = 9 }").1.exits(2).says("has 8 bytes, and is given 9");
+    set("tile = { u32 = 7 }").1.exits(2).says("is in shared memory");
+}
+
+#[test]
+fn undefined_bytes_in_a_buffer_get_a_note_and_stay_undefined() {
+    let pad = "ld.param.u64 a, [x]; shl.b32 v, v, 8; or.b32 v, v, 5; st.global.u32 [a+4], v;";
+    let run = |then: &str| {
+        emulate(&module("", ".param .u64 x, .param .u32 n", &format!("{pad} {then}")), &ADD.replace("[3]", "[1]")).1
+    };
+    run("").exits(0).says("`x` ends with undefined values in 3 of its bytes: 5 to 7");
+    run("st.global.u8 [a+6], 0;").exits(0).says("in 2 of its bytes: 5, 7");
+    assert!(!run("st.global.u32 [a+4], 0;").exits(0).stdout.contains("undefined"));
+    run("ld.global.u32 t, [a+4]; setp.eq.u32 q, t, 5; @q ret;").exits(1).says("stored in global memory decides");
+}
+
+#[test]
+fn a_generic_address_in_a_state_space_is_called_that() {
+    for (space, used_in) in [("local", "local"), ("shared", "shared"), ("const", "const"), ("shared", "global")] {
+        let body = format!(".local .u32 in_local; cvta.{space}.u64 a, in_{space}; ld.{used_in}.u32 t, [a];");
+        let ptx = module(".shared .u32 in_shared; .const .u32 in_const;", "", &body);
+        emulate(&ptx, "format = 1").1.exits(1).says("which is a generic address");
+    }
+}
+
+#[test]
 fn a_tensor_map_passes_by_value() {
     let body = "st.shared.v4.u32 [tile], {1, 2, 3, 4}; fence.proxy.async; mov.u64 a, map; cvta.param.u64 a, a;\n\
                 cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [a, {4, 1}], [tile];\n\
@@ -128,6 +160,8 @@ fn a_bad_launch_is_refused_with_its_cause() {
         ("u32 = 7", "u64 = 7", "argument 2 has 8 bytes, and its parameter `n` has 4"),
         ("u32 = 7", "u32 = -7", "outside the type's range"),
         ("u32 = 7", "u32 = 7.5", "no fraction"),
+        ("u32 = 7", "f32 = 1e60", "too large for its type"),
+        ("u32 = [1, 2, 3]", "f16 = [1, 70000]", "too large for its type"),
         ("{ u32 = 7 }", "7", "a table such as"),
         ("u32 = 7", "u32 = 7, f32 = 7", "exactly one"),
         ("\"x\"", "\"y\"", "[buffers] has no `y`"),
