@@ -89,6 +89,7 @@ const FAULTS: &[(&str, Plant, Kind, Stage)] = &[
     (LOAD, Emitted(r"/multicast/{s/.multicast::cluster//; s/\}, %rs\w+,/},/}"), WrongCode, Llc),
     (LOAD, Emitted(NO_HINT), WrongCode, Llc),
     (LOAD, Emitted("/mbarrier.try_wait/d"), WrongCode, Llc),
+    (LOAD, Emitted("s/@done bra end/bra end/"), WrongCode, Llc),
     (LOAD, Emitted(r"/expect_tx/s/, %r\w+;/, 16;/"), WrongCode, Llc),
     (LOAD, Emitted("/barrier.cluster/d"), WrongCode, Llc),
     (PAIR, Emitted("s/cta_group::2/cta_group::1/"), WrongCode, Llc),
