@@ -151,11 +151,11 @@ const FAULTS_AT_ONE_VALUE: &[(&str, &str, Plant, Kind, Stage)] = &[
     (REDUCE, "map=param", Read("s/, nvvm.grid_constant//"), WrongCode, Translate),
     (PIPELINE, "map=param", Emitted("/mov/s/_param_2/_param_1/"), WrongCode, Llc),
     (STORE, "map=constant", Emitted("s/cvta.const/cvta.global/"), WrongCode, Llc),
-    (MAP_PREFETCH, "map=constant-space", Wheel("s/prefetch.const/prefetch/"), WrongCode, Llc),
+    (MAP_PREFETCH, "map=constant-space", Wheel(r"s/prefetch.const.tensormap\s+\[(\w+)\];/{ .reg .b64 c; mov.u64 c, \1; prefetch.tensormap [c]; }/"), WrongCode, Llc),
     (MAP_PREFETCH, "map=param-space", Wheel("/prefetch.param/d"), WrongCode, Llc),
     (STORE, "function=device", Emitted("/ld.param.b32/s/_op0_param_2/_op0_param_1/"), WrongCode, Llc),
     (STORE_O2, "function=device", Optimised("/call void @kernel[0-9]*_op/d"), WrongCode, Opt),
-    (OVERRIDE, "function=device", Wheel(r"/st.param.b16/s/%rs[0-9]+/0/"), WrongCode, Llc),
+    (OVERRIDE, "function=device", Wheel(r"/st.param.*\[param2\]/s/%r[0-9]+/1/"), WrongCode, Llc),
     (STORE_ON_100, "ptx=default", Script("llc", "case \"$*\" in *+ptx*) real \"$@\";; *) real \"$@\" | sed 's/^.version.*/.version 8.0/';; esac"), InvalidPtx, Llc),
 ];
 

@@ -184,5 +184,5 @@ pub fn a_bad_bundle_is_refused_with_the_cause() {
         .says("damaged");
     execute(b"\x7fELF and so on").says("no bundle");
     execute(b"nvconform recording 1\n").says("it is a recording");
-    execute(b"nvconform bundle 2\n").says("upgrade nvconform");
+    execute(b"nvconform bundle 99\n").says("upgrade nvconform");
 }
