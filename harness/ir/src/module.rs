@@ -306,6 +306,16 @@ impl Module {
             .filter_map(|entity| if let Entity::Function(function) = entity { Some(function) } else { None })
     }
 
+    pub fn functions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.entities
+            .iter_mut()
+            .filter_map(|entity| if let Entity::Function(function) = entity { Some(function) } else { None })
+    }
+
+    pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Instruction> {
+        self.functions_mut().flat_map(Function::instructions_mut)
+    }
+
     /// By its name, with or without quotes.
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions().find(|function| function.plain_name() == name.trim_matches('"'))
@@ -334,6 +344,10 @@ impl Function {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Instruction> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.instructions)
     }
 }
 

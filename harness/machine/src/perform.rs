@@ -30,12 +30,24 @@ impl Machine {
         registers: &mut [[u32; 32]],
     ) -> Result<bool, Stop> {
         (self.focus.threads, self.warps[threads.warp].pc) = (threads, pc);
-        let outcome = self.dispatch(threads, request, registers);
+        let is_needed = matches!(request, Request::Barrier(_) | Request::Fence(_));
+        let outcome = if self.only_records && !is_needed {
+            Ok(self.pretend(threads, registers))
+        } else {
+            self.dispatch(threads, request, registers)
+        };
         // A request that faults is an event too, since its operands may show why.
         if !matches!(outcome, Ok(Outcome::Postponed | Outcome::NotYet)) {
             self.record_event(threads, request);
         }
         Ok(matches!(outcome?, Outcome::Blocked | Outcome::Postponed))
+    }
+
+    /// Each register gets a value of its own, so that two which are swapped show.
+    fn pretend(&mut self, threads: Threads, registers: &mut [[u32; 32]]) -> Outcome {
+        registers.iter_mut().zip(1u32..).for_each(|(row, index)| *row = [index; 32]);
+        self.warp(threads).answers.give(threads.lanes, 1, true);
+        Outcome::Done
     }
 
     fn dispatch(&mut self, threads: Threads, request: &Request, registers: &mut [[u32; 32]]) -> Result<Outcome, Stop> {

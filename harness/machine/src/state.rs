@@ -25,6 +25,9 @@ pub struct Machine {
     pub parameters: Vec<u8>,
     pub events: Events,
     pub reading: Reading,
+    /// Whether requests to the asynchronous units are only recorded, and answered as if they had succeeded. That
+    /// compares what two programs ask for where nobody has set up the maps, barriers and allocations that they name.
+    pub only_records: bool,
     pub(crate) grid: Grid,
     pub(crate) options: Options,
     /// The grid's figures that every access needs.

@@ -120,6 +120,7 @@ impl<'m> Linker<'m> {
         };
         let program = Program {
             linkage,
+            has_dynamic_shared: dynamic_shared != 0,
             layout,
             routines: Vec::new(),
             steps: Vec::new(),
@@ -323,6 +324,8 @@ impl<'m> Linker<'m> {
     fn special_call(&mut self, call: &'m Instruction) -> Linked<Option<Action<'m>>> {
         let meaning = match (call.callee(), &call.operands[call.operands.len() - 1].value) {
             (_, Value::Assembly(assembly)) => Meaning::of_assembly(assembly, call, self.program.layout)?,
+            // It is the generic square root, under whatever options the compiler has.
+            (Some("llvm.nvvm.sqrt.f"), _) => return Ok(generic("sqrt").map(Action::Intrinsic)),
             (Some(name), _) if name.starts_with("llvm.nvvm.") => Meaning::of_intrinsic(call, self.program.layout)?,
             (Some("__nvvm_reflect" | "__nvvm_reflect_ocl"), _) => {
                 return Err("the compiler chooses what `__nvvm_reflect` gives".into());

@@ -2,7 +2,7 @@
 
 use super::{float::Environment, intrinsics::Evaluate, promises::Promises, scalar::Scalar};
 use crate::{
-    Function, Instruction, Layout,
+    Function, Instruction, Layout, Value,
     meanings::{Domain, Meaning},
 };
 use nvconform_machine::Linkage;
@@ -11,6 +11,7 @@ use std::ops::Range;
 
 pub struct Program<'m> {
     pub linkage: Linkage,
+    pub has_dynamic_shared: bool,
     pub(super) layout: Layout,
     /// The kernel is the first.
     pub(super) routines: Vec<Routine<'m>>,
@@ -144,15 +145,20 @@ impl Program<'_> {
         self.routines[0].source
     }
 
-    /// Every instruction that the kernel may reach.
-    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
-        self.routines.iter().flat_map(|routine| routine.source.instructions())
+    /// Every function that the kernel may reach.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.routines.iter().map(|routine| routine.source)
     }
 
-    /// Whether any PTX in it names the lanes that take part.
-    pub fn has_membermask(&self) -> bool {
-        let names_lanes = |meaning: &Meaning| meaning.domains.iter().any(|&(_, domain)| domain == Domain::Membermask);
-        self.steps.iter().any(|step| matches!(&step.action, Action::Enter(_, meaning) if names_lanes(meaning)))
+    /// The arguments that name the lanes which take part in an operation.
+    pub fn membermasks(&self) -> impl Iterator<Item = &Value> {
+        self.steps.iter().flat_map(|step| {
+            let domains = if let Action::Enter(_, meaning) = &step.action { &meaning.domains[..] } else { &[] };
+            domains
+                .iter()
+                .filter(|(_, domain)| *domain == Domain::Membermask)
+                .map(|&(argument, _)| &step.instruction.operands[argument].value)
+        })
     }
 
     /// Whether a compiler must keep what is stored in a variable.
