@@ -6,6 +6,7 @@
 use crate::{Case, Kind, Signature, Verdict, judge::stable_hash, text::TextCase};
 use nvconform_isa::{Stage, named, serde_by_text};
 use nvconform_ops::{Data, Kernel};
+use nvconform_toolchain::Options;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, fmt, num::ParseIntError, str::FromStr};
 
@@ -25,10 +26,38 @@ impl CaseId {
 
     pub(crate) fn of_text(case: &TextCase) -> CaseId {
         // The op's name is only a label.
-        let TextCase { op: _, layer, target, ptx, optimise, short_pointers, check_target, expect, declarations, body } =
-            case;
+        let TextCase {
+            op: _,
+            layer,
+            target,
+            ptx,
+            optimise,
+            short_pointers,
+            check_target,
+            expect,
+            declarations,
+            body,
+            options,
+        } = case;
         let declarations = declarations.join("\n");
-        CaseId::of_parts(&[layer, target, ptx, optimise, short_pointers, check_target, expect, &declarations, body])
+        let plain = CaseId::of_parts(&[
+            layer,
+            target,
+            ptx,
+            optimise,
+            short_pointers,
+            check_target,
+            expect,
+            &declarations,
+            body,
+        ]);
+        plain.with_options(options)
+    }
+
+    /// Options came later than the first stored hashes, so they count only where there are any.
+    pub(crate) fn with_options(self, options: &Options) -> CaseId {
+        let spelt = || serde_json::to_string(options).expect("options are plain data");
+        if options.is_empty() { self } else { CaseId::of_parts(&[&self, &spelt()]) }
     }
 
     pub fn of(case: &Case) -> CaseId {

@@ -1,7 +1,7 @@
 //! From source to PTX, for toolchains of both kinds.
 
 use crate::{
-    Annotation, Failure, Toolchain,
+    Annotation, Failure, Options, Toolchain,
     batch::Work,
     job::{Job, Leg},
     locate::Kind,
@@ -23,6 +23,9 @@ pub struct Unit {
     pub lower: bool,
     pub optimise: bool,
     pub short_pointers: bool,
+    /// Only a source that is `whole` may have any.
+    #[serde(default)]
+    pub options: Options,
     /// Whether MLIR's verifier is told the target.
     pub check_target: bool,
     /// Whether to check that MLIR's printed form parses back.
@@ -41,6 +44,7 @@ impl Unit {
             lower: false,
             optimise: false,
             short_pointers: false,
+            options: Options::default(),
             check_target: false,
             round_trip: false,
             doomed: false,
@@ -56,8 +60,10 @@ impl Unit {
 #[derive(Clone, Debug)]
 pub struct Compiled {
     pub ptx: Result<String, Failure>,
-    /// The IR as LLVM printed it, if it did on the way.
+    /// The IR as LLVM printed it before any pass, if it did on the way. Whole MLIR has it once it is translated.
     pub ir: Option<String>,
+    /// For a whole source that is optimised, the IR after `opt`, if it got so far.
+    pub optimised: Option<String>,
     /// Those in the IR that LLVM printed on the way.
     pub annotations: Vec<Annotation>,
     /// How MLIR's printed form fails to parse back.
@@ -73,7 +79,12 @@ impl Toolchain {
     }
 
     pub(crate) fn compile_from(&self, units: &[Unit], verify: bool) -> Result<Vec<Compiled>> {
-        let jobs = &mut units.iter().map(Job::new).collect::<Vec<_>>();
+        let mut jobs: Vec<_> = units.iter().map(Job::new).collect();
+        self.run_jobs(&mut jobs, verify)?;
+        Ok(jobs.into_iter().map(Job::compiled).collect())
+    }
+
+    pub(crate) fn run_jobs(&self, jobs: &mut [Job], verify: bool) -> Result<()> {
         let verification = Leg {
             work: Work::Light,
             targeted: true,
@@ -101,7 +112,6 @@ impl Toolchain {
             },
             keep: &|job, emitted| job.finish(emitted),
         };
-        back_end.run(&self.runner, jobs)?;
-        Ok(jobs.drain(..).map(Job::compiled).collect())
+        back_end.run(&self.runner, jobs)
     }
 }

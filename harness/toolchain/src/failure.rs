@@ -40,7 +40,7 @@ impl Failure {
     pub(crate) fn new(stage: Stage, how: How, message: &str) -> Failure {
         // Stack frames and requests for bug reports say nothing, and differ from run to run.
         let noise = pattern!(
-            r"^(\s*#?\d+ .*0x[0-9a-f]+|\{\{\{|PLEASE |Please report|Stack dump|0\.\tProgram arguments|\s*\^?\s*$)"
+            r"^(\s*#?\d+ .*0x[0-9a-f]+|\{\{\{|BISECT: |PLEASE |Please report|Stack dump|0\.\tProgram arguments|\s*\^?\s*$)"
         );
         let lines = message.lines().filter(|line| !noise.is_match(line)).take(MESSAGE_LINES);
         let lines: Vec<String> = lines.map(|line| line.chars().take(LINE_CHARACTERS).collect()).collect();

@@ -3,6 +3,7 @@
 use crate::{
     Toolchain, Unit,
     batch::{Attempt, Work},
+    bisect::logged,
     chunks::{Chunks, SPLIT},
     failure::lost,
     ir,
@@ -36,7 +37,8 @@ pub struct Folder {
 impl Folder {
     /// What `opt` and `llc` must both be told.
     pub fn target_arguments(&self, unit: &Unit) -> Vec<String> {
-        let mut arguments = vec![format!("-mtriple={}", ir::TRIPLE), format!("-mcpu={}", unit.target)];
+        let triple = unit.options.triple_for(&unit.source.text());
+        let mut arguments = vec![format!("-mtriple={triple}"), format!("-mcpu={}", unit.target)];
         arguments.extend(unit.version_feature().map(|feature| format!("-mattr={feature}")));
         arguments.extend(self.short_pointer_flag.filter(|_| unit.short_pointers).map(String::from));
         arguments
@@ -150,40 +152,51 @@ impl Folder {
 
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {
         let (unit, joined) = (jobs[0].unit, ir::join(jobs.iter().map(|job| &*job.source)));
-        let run = |tool: &Path, text: &str, own: &[&str]| {
-            let arguments = own.iter().map(|word| word.to_string()).chain(self.target_arguments(unit));
-            Folder::on_ir(toolchain, tool, text, arguments, jobs.len())
+        let run = |tool: &Path, text: &str, own: Vec<String>| {
+            Folder::on_ir(toolchain, tool, text, own.into_iter().chain(self.target_arguments(unit)), jobs.len())
         };
-        let optimised = match &self.opt {
-            Some(opt) if unit.optimise => Some(run(opt, &joined.text, &["-O2", "-S"])?),
+        let mut passes = Vec::new();
+        let mut run_stage = |stage, tool: &Path, text: &str, mut own: Vec<String>| {
+            let limit = jobs[0].limit.filter(|limit| limit.stage == stage);
+            own.extend(limit.map(|limit| format!("-opt-bisect-limit={}", limit.passes)));
+            let output = run(tool, text, own)?;
+            passes.extend(logged(&output.stderr).map(|pass| pass.name.to_string()));
+            anyhow::Ok(output)
+        };
+        let opt_arguments = [unit.options.opt_arguments(), vec!["-S".into()]].concat();
+        let of_opt = match &self.opt {
+            Some(opt) if unit.optimise => Some(run_stage(Stage::Opt, opt, &joined.text, opt_arguments)?),
             _ => None,
         };
-        let annotations = ir::annotations_by_kernel(optimised.as_ref().map_or("", |output| &output.stdout), jobs.len());
-        let (stage, output) = match optimised {
-            Some(output) if output.failure(Stage::Opt).is_some() => (Stage::Opt, output),
-            Some(output) => (
-                Stage::Llc,
-                run(&self.llc, &output.stdout, &[]).map(|last| Output { fresh: last.fresh | output.fresh, ..last })?,
-            ),
-            None => (Stage::Llc, run(&self.llc, &joined.text, &[])?),
+        let annotations = ir::annotations_by_kernel(of_opt.as_ref().map_or("", |output| &output.stdout), jobs.len());
+        let mut llc = |text: &str| run_stage(Stage::Llc, &self.llc, text, unit.options.llc_arguments());
+        let (stage, output, optimised) = match of_opt {
+            Some(output) if output.failure(Stage::Opt).is_some() => (Stage::Opt, output, None),
+            Some(output) => {
+                let last = llc(&output.stdout)?;
+                (Stage::Llc, Output { fresh: last.fresh | output.fresh, ..last }, Some(output.stdout))
+            }
+            None => (Stage::Llc, llc(&joined.text)?, None),
         };
-        let Some(mut failure) = output.failure(stage) else {
-            let kernels =
-                if unit.source.whole { vec![Ok(output.stdout)] } else { ptx::split(&output.stdout, jobs.len()) };
-            return Ok(Attempt::settled(
-                kernels
-                    .into_iter()
-                    .zip(annotations)
-                    .map(|(ptx, annotations)| Ok(Emitted { ptx, ir: None, annotations })),
-                output.fresh,
-            ));
-        };
+        let mut failure = output.failure(stage);
         // Both tools verify their input before any pass. Whether that is what failed takes a run of the verifier alone.
         let past_verifier = ["Cannot select", "Running pass"].iter().any(|words| output.stderr.contains(words));
-        if let ([_], Some(opt), false) = (jobs, &self.opt, past_verifier) {
-            let verified = run(opt, &joined.text, &["-passes=verify", "-disable-output"])?.failure(Stage::LlvmVerify);
-            failure = verified.map_or(failure, |failure| failure.of_translation_if(unit.source.layer == Layer::Mlir));
+        if let (Some(_), [_], Some(opt), false) = (&failure, jobs, &self.opt, past_verifier) {
+            let verified = run(opt, &joined.text, ["-passes=verify", "-disable-output"].map(String::from).into())?;
+            let invalid = verified.failure(Stage::LlvmVerify);
+            failure = invalid.map(|own| own.of_translation_if(unit.source.layer == Layer::Mlir)).or(failure);
         }
-        Ok(Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh))
+        Ok(match failure {
+            _ if unit.source.whole => {
+                let (ptx, annotations) = (failure.map_or(Ok(output.stdout), Err), annotations.concat());
+                Attempt::settled([Ok(Emitted { optimised, passes, annotations, ..Emitted::new(ptx) })], output.fresh)
+            }
+            Some(failure) => Attempt::failed(jobs.len(), failure, joined.suspects(&output.stderr), output.fresh),
+            None => {
+                let kernels = ptx::split(&output.stdout, jobs.len()).into_iter().zip(annotations);
+                let emitted = kernels.map(|(ptx, annotations)| Ok(Emitted { annotations, ..Emitted::new(ptx) }));
+                Attempt::settled(emitted, output.fresh)
+            }
+        })
     }
 }

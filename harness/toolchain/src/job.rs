@@ -3,6 +3,7 @@
 use crate::{
     Annotation, Compiled, Failure, Runner, Unit,
     batch::{self, Attempt, Work},
+    bisect::PassLimit,
     ir, joined,
 };
 use anyhow::Result;
@@ -15,6 +16,10 @@ pub struct Job<'a> {
     pub source: Cow<'a, Source>,
     ptx: Option<Result<String, Failure>>,
     pub ir: Option<String>,
+    optimised: Option<String>,
+    pub limit: Option<PassLimit>,
+    /// The optional passes of the stage that has the limit.
+    pub passes: Vec<String>,
     pub annotations: Vec<Annotation>,
     pub misprint: Option<String>,
     fresh: bool,
@@ -23,12 +28,23 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(unit: &'a Unit) -> Job<'a> {
         let source = Cow::Borrowed(&unit.source);
-        Job { unit, source, ptx: None, ir: None, annotations: Vec::new(), misprint: None, fresh: false }
+        Job {
+            unit,
+            source,
+            ptx: None,
+            ir: None,
+            optimised: None,
+            limit: None,
+            passes: Vec::new(),
+            annotations: Vec::new(),
+            misprint: None,
+            fresh: false,
+        }
     }
 
     pub fn compiled(self) -> Compiled {
-        let Job { ptx, ir, annotations, misprint, fresh, .. } = self;
-        Compiled { ptx: ptx.expect("the last leg ends every job"), ir, annotations, misprint, fresh }
+        let Job { ptx, ir, optimised, annotations, misprint, fresh, .. } = self;
+        Compiled { ptx: ptx.expect("the last leg ends every job"), ir, optimised, annotations, misprint, fresh }
     }
 
     pub fn is_mlir(&self) -> bool {
@@ -49,8 +65,11 @@ impl<'a> Job<'a> {
         (self.ir, self.source) = (Some(source.text()), Cow::Owned(source));
     }
 
-    pub fn finish(&mut self, Emitted { ptx, ir, annotations }: Emitted) {
-        (self.ptx, self.ir) = (Some(ptx), ir.or(self.ir.take()));
+    pub fn finish(&mut self, Emitted { ptx, ir, optimised, passes, annotations }: Emitted) {
+        // A whole module's translation says what its MLIR means better than what the back end was given for it.
+        let translated = self.ir.take();
+        self.ir = if self.source.whole { translated.or(ir) } else { ir.or(translated) };
+        (self.ptx, self.optimised, self.passes) = (Some(ptx), optimised, passes);
         self.annotations.extend(annotations);
     }
 }
@@ -60,7 +79,15 @@ impl<'a> Job<'a> {
 pub struct Emitted {
     pub ptx: Result<String, Failure>,
     pub ir: Option<String>,
+    pub optimised: Option<String>,
+    pub passes: Vec<String>,
     pub annotations: Vec<Annotation>,
+}
+
+impl Emitted {
+    pub fn new(ptx: Result<String, Failure>) -> Emitted {
+        Emitted { ptx, ir: None, optimised: None, passes: Vec::new(), annotations: Vec::new() }
+    }
 }
 
 /// One tool's part in the way to PTX.

@@ -4,6 +4,7 @@
 //! narrowed to the kernels at fault, and the others still get their answers.
 
 mod batch;
+mod bisect;
 mod cache;
 mod catalogue;
 mod child;
@@ -19,6 +20,7 @@ mod job;
 mod joined;
 mod locate;
 mod mlir;
+mod options;
 mod package;
 mod printed;
 mod probe;
@@ -36,6 +38,7 @@ pub use failure::{Failure, How};
 pub use install::Home;
 pub use ir::Annotation;
 pub use locate::{Missing, Toolchain};
+pub use options::{Flag, Options, Triple};
 pub use package::{LLVM_AS, PTXAS, Package};
 pub use printed::{Operation, operations};
 pub use process::{Limits, Runner};

@@ -1,15 +1,19 @@
 //! Opening a toolchain by its name or its folder.
 
 use crate::{
-    Home, LLVM_AS, Package, Runner, Unit, folder::Folder, package::is_toolchain_name, pattern, process::Invocation,
-    wheel::Wheel,
+    Flag, Home, LLVM_AS, Package, Runner, Unit,
+    folder::Folder,
+    package::is_toolchain_name,
+    pattern,
+    process::Invocation,
+    wheel::{Wheel, is_translated_first},
 };
 use anyhow::{Context, Result, bail, ensure};
 use nvconform_isa::{Layer, Probe, PtxVersion, Support, Target};
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, RwLock},
+    sync::{Arc, OnceLock, RwLock},
 };
 
 pub(crate) enum Kind {
@@ -32,6 +36,8 @@ pub struct Toolchain {
     pub(crate) probes: RwLock<HashMap<Probe, Support>>,
     pub(crate) custom_forms: RwLock<HashMap<String, String>>,
     pub(crate) targets: RwLock<EmittedTargets>,
+    /// For the flags of `opt` and of `llc`, why the tools do not take them.
+    pub(crate) refused_flags: RwLock<HashMap<[Vec<Flag>; 2], Option<String>>>,
 }
 
 /// Why a toolchain cannot take a way through it.
@@ -112,7 +118,7 @@ impl Toolchain {
             }
             (None, Some(iree_opt)) => {
                 let llvm_as = home.tools(LLVM_AS).or(home.tools("llvm-21")).map(|tools| tools.join("llvm-as"));
-                (Kind::Wheel(Wheel { iree_opt: iree_opt.clone(), llvm_as }), iree_opt)
+                (Kind::Wheel(Wheel { iree_opt: iree_opt.clone(), llvm_as, opening_passes: OnceLock::new() }), iree_opt)
             }
             (None, None) => bail!(
                 "{} has no tools: it, or its bin/, must hold llc, and for all routes opt, mlir-opt and mlir-translate",
@@ -129,6 +135,7 @@ impl Toolchain {
             probes: RwLock::default(),
             custom_forms: RwLock::default(),
             targets: RwLock::default(),
+            refused_flags: RwLock::default(),
         };
         toolchain.check()?;
         let said = toolchain.runner.run(Invocation::version(&main))?;
@@ -182,6 +189,7 @@ impl Toolchain {
     }
 
     pub fn lacks_for(&self, unit: &Unit) -> Option<Missing> {
-        self.lacks(unit.source.layer, unit.optimise, unit.short_pointers)
+        let is_linked = matches!(self.kind, Kind::Wheel(_)) && unit.source.whole && is_translated_first(&unit.source);
+        self.lacks(if is_linked { Layer::Llvm } else { unit.source.layer }, unit.optimise, unit.short_pointers)
     }
 }

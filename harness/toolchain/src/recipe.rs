@@ -3,7 +3,9 @@
 use crate::{
     Ptxas, Toolchain, Unit,
     folder::{Folder, LOWER, SHORT_POINTER_FLAGS, TRANSLATE},
-    ir, joined,
+    ir,
+    job::Job,
+    joined,
     locate::Kind,
     wheel,
 };
@@ -34,18 +36,35 @@ fn quoted(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("arguments have no NUL")
 }
 
-/// The command that turns `translate.mlir`, which has device functions, into bitcode for the wheel to link.
+fn assembly() -> String {
+    format!("\"$LLVM_AS\" {}", wheel::ASSEMBLE.join(" "))
+}
+
+/// The command that translates `translate.mlir`, which has device functions, and leaves bitcode for the wheel to link.
+/// A user's module needs more mending than `sed` can do, so it comes with its `input.ll`.
 fn translation_on_wheel(unit: &Unit) -> String {
-    let arguments = quoted(&wheel::arguments(&unit.for_translation(), Layer::Mlir)[1..]);
+    let arguments = quoted(&wheel::arguments(unit, Layer::Mlir, &wheel::for_batch(false))[1..]);
     let [linked, ..] = wheel::dumps(wheel::ALONE);
-    format!(
-        "\"$TOOLS\"/iree-opt translate.mlir {arguments} 2> /dev/null; sed -E '{}' {linked} > input.ll && \"$LLVM_AS\" {}",
-        wheel::RESTORE,
-        wheel::ASSEMBLE.join(" ")
-    )
+    let mend = match unit.source.whole {
+        true => format!("test -s {linked}"),
+        false => format!("sed -E '{}' {linked} > input.ll", wheel::RESTORE),
+    };
+    format!("\"$TOOLS\"/iree-opt translate.mlir {arguments} 2> /dev/null; {mend} && {}", assembly())
 }
 
 impl Toolchain {
+    /// The IR that the wheel links for a whole source, if it links any.
+    fn whole_ir_on_wheel(&self, unit: &Unit) -> Result<Option<Source>> {
+        if !unit.source.whole || unit.source.layer == Layer::Llvm {
+            return Ok(unit.source.whole.then(|| unit.source.clone()));
+        }
+        let mut jobs = [Job::new(unit)];
+        if let Kind::Wheel(wheel) = &self.kind {
+            wheel.translate_callers(self, &mut jobs)?;
+        }
+        Ok((!jobs[0].is_mlir()).then(|| jobs[0].source.clone().into_owned()))
+    }
+
     /// `verifier_only` asks for the form in which the verifier sees the target, which no translator takes.
     /// For a `misprint` the steps print the source, parse that, and compare.
     pub fn recipe(&self, unit: &Unit, verifier_only: bool, misprint: bool) -> Result<Recipe> {
@@ -64,8 +83,14 @@ impl Toolchain {
 
         let upstream =
             Folder { llc: "llc".into(), opt: None, mlir: None, short_pointer_flag: Some(SHORT_POINTER_FLAGS[0]) };
-        let target =
-            if let Kind::Folder(folder) = &self.kind { folder } else { &upstream }.target_arguments(unit).join(" ");
+        let target = if let Kind::Folder(folder) = &self.kind { folder } else { &upstream }.target_arguments(unit);
+        let with_target = |own: Vec<String>| {
+            // `shlex` would quote every word with an equals sign, which makes a RUN line hard to read.
+            let quote = |word: &String| if word.contains(['<', '(']) { format!("'{word}'") } else { word.clone() };
+            own.iter().chain(&target).map(quote).collect::<Vec<_>>().join(" ")
+        };
+        let opt = with_target([unit.options.opt_arguments(), vec!["-S".into()]].concat());
+        let llc = with_target(unit.options.llc_arguments());
         let mut tools = Vec::new();
         if layer == Layer::Mlir {
             tools.push((Stage::MlirVerify, "mlir-opt".into(), "verified.mlir"));
@@ -77,8 +102,8 @@ impl Toolchain {
             (layer == Layer::Llvm && has_opt)
                 .then(|| (Stage::LlvmVerify, "opt -passes=verify -S".into(), "verified.ll")),
         );
-        tools.extend(unit.optimise.then(|| (Stage::Opt, format!("opt -O2 -S {target}"), "optimised.ll")));
-        tools.extend((layer != Layer::Ptx).then(|| (Stage::Llc, format!("llc {target}"), "output.ptx")));
+        tools.extend(unit.optimise.then(|| (Stage::Opt, format!("opt {opt}"), "optimised.ll")));
+        tools.extend((layer != Layer::Ptx).then(|| (Stage::Llc, format!("llc {llc}"), "output.ptx")));
         tools.truncate(if verifier_only { 1 } else { tools.len() });
 
         let architecture = Ptxas::architecture(unit.target);
@@ -109,29 +134,33 @@ impl Toolchain {
                 let tool = format!("\"$TOOLS\"/{}", self.mlir_tool()?.file_name().unwrap_or_default().display());
                 step(Stage::MlirVerify, round_trip(&tool, &first, "output").join(" && "));
             }
-            Kind::Wheel(_) if layer != Layer::Ptx => {
+            Kind::Wheel(wheel) if layer != Layer::Ptx => {
+                let linked = self.whole_ir_on_wheel(unit)?;
+                files.extend(linked.iter().map(|ir| ("input.ll".into(), wheel::linkable(&ir.text()))));
                 step(
                     layer.verifier(),
                     match layer {
                         Layer::Mlir => format!("\"$TOOLS\"/iree-opt {first} -o verified.mlir"),
-                        _ => format!("cp {first} input.ll && \"$LLVM_AS\" {}", wheel::ASSEMBLE.join(" ")),
+                        _ if linked.is_some() => assembly(),
+                        _ => format!("cp {first} input.ll && {}", assembly()),
                     },
                 );
                 if !verifier_only {
                     let mut wrapped = wheel::wrap(wheel::ALONE, unit, std::iter::once(&as_source)).text;
                     let mut last_layer = layer;
-                    if wheel::calls_device_function(&unit.source) {
+                    if wheel::is_translated_first(&unit.source) && (linked.is_some() || !unit.source.whole) {
                         let empty = wheel::wrap(wheel::ALONE, unit, std::iter::empty()).text;
                         files.push(("translate.mlir".into(), std::mem::replace(&mut wrapped, empty)));
                         step(Stage::Translate, translation_on_wheel(unit));
                         last_layer = Layer::Llvm;
                     }
                     files.push(("input.mlir".into(), wrapped));
+                    let pass_flags = wheel.pass_flags(self, unit, linked.as_ref().unwrap_or(&unit.source), None)?;
                     step(
                         Stage::Llc,
                         format!(
                             "\"$TOOLS\"/iree-opt {} && sed '{}' {} > output.ptx",
-                            quoted(&wheel::arguments(unit, last_layer)),
+                            quoted(&wheel::arguments(unit, last_layer, &pass_flags)),
                             wheel::unwrapping(&unit.source),
                             wheel::dumps(wheel::ALONE)[2]
                         ),

@@ -138,7 +138,19 @@ impl Configuration {
             body = pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&body, format!("${{1}}{target}")).into_owned();
         }
         let (op, check_target, expect) = (module.name(functions[0]).into(), layer == Layer::Mlir, module.expect);
-        TextCase { op, layer, target, ptx: version, optimise, short_pointers, check_target, expect, declarations, body }
+        TextCase {
+            op,
+            layer,
+            target,
+            ptx: version,
+            optimise,
+            short_pointers,
+            check_target,
+            expect,
+            declarations,
+            body,
+            options: Default::default(),
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
-use nvconform_toolchain::{Depth, Failure, How, Unit, pattern};
+use nvconform_toolchain::{Depth, Failure, How, Options, Unit, pattern};
 use serde::{Deserialize, Serialize};
 
 /// How far apart in memory a swept op's operands lie.
@@ -69,6 +69,8 @@ pub struct TextCase {
     #[serde(default)]
     pub declarations: Vec<String>,
     pub body: String,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 impl TextCase {
@@ -80,7 +82,7 @@ impl TextCase {
         expect: Expectation,
         body: String,
     ) -> TextCase {
-        let (optimise, short_pointers, check_target, declarations) = Default::default();
+        let (optimise, short_pointers, check_target, declarations, options) = Default::default();
         TextCase {
             op: op.into(),
             layer,
@@ -92,6 +94,7 @@ impl TextCase {
             expect,
             declarations,
             body,
+            options,
         }
     }
 
@@ -105,12 +108,21 @@ impl TextCase {
             .iter()
             .any(|start| self.body.starts_with(start));
         let whole = !generated
+            || !self.options.is_empty()
             || self.body.matches("\n}").count() != 1
             || self.declarations.iter().any(|line| line.contains('\n'));
         let source =
             Source { layer: self.layer, declarations: self.declarations.clone(), body: self.body.clone(), whole };
         let Self { optimise, short_pointers, check_target, .. } = *self;
-        Unit { optimise, short_pointers, check_target, round_trip: true, ..Unit::new(source, self.target, self.ptx) }
+        let options = self.options.clone();
+        Unit {
+            optimise,
+            short_pointers,
+            options,
+            check_target,
+            round_trip: true,
+            ..Unit::new(source, self.target, self.ptx)
+        }
     }
 }
 
@@ -119,6 +131,8 @@ pub struct TextJudged {
     /// The way that the verdict is about.
     pub unit: Unit,
     pub ir: Option<String>,
+    /// The IR after `opt`, for a whole source.
+    pub optimised: Option<String>,
     pub ptx: Option<String>,
     pub fresh: bool,
 }
@@ -126,7 +140,7 @@ pub struct TextJudged {
 impl TextJudged {
     /// With nothing that a tool made.
     pub fn new(unit: Unit, verdict: Verdict) -> TextJudged {
-        TextJudged { verdict, unit, ir: None, ptx: None, fresh: false }
+        TextJudged { verdict, unit, ir: None, optimised: None, ptx: None, fresh: false }
     }
 }
 
@@ -253,6 +267,18 @@ impl Bench<'_> {
         Ok(())
     }
 
+    /// Why the toolchain cannot be given the unit, whose target must have been learnt.
+    fn obstacle(&self, unit: &Unit) -> Result<Option<Verdict>> {
+        Ok(match self.toolchain.lacks_for(unit) {
+            _ if unit.source.layer == Layer::Ptx => None,
+            Some(missing) => Some(missing.into()),
+            None if !self.toolchain.has_target(unit.target, unit.version) => {
+                Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
+            }
+            None => self.toolchain.refuses_options(unit)?.map(Verdict::Unsupported),
+        })
+    }
+
     fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
         let compiles = |unit: &Unit| unit.source.layer != Layer::Ptx;
         let usable = units
@@ -260,27 +286,22 @@ impl Bench<'_> {
             .map(|(_, unit)| unit)
             .filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
         self.toolchain.learn_targets(usable.map(|unit| (unit.target, unit.version)))?;
-        let obstacle = |unit: &Unit| match self.toolchain.lacks_for(unit).filter(|_| compiles(unit)) {
-            Some(missing) => Some(missing.into()),
-            None if compiles(unit) && !self.toolchain.has_target(unit.target, unit.version) => {
-                Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
-            }
-            None => None,
-        };
-        let ready = || units.iter().map(|(_, unit)| unit).filter(|unit| obstacle(unit).is_none());
+        let obstacles: Vec<_> = units.iter().map(|(_, unit)| self.obstacle(unit)).collect::<Result<_>>()?;
+        let ready = || units.iter().zip(&obstacles).filter(|(_, own)| own.is_none()).map(|((_, unit), _)| unit);
         let mut built = self.build(&ready().filter(|unit| compiles(unit)).cloned().collect::<Vec<_>>())?.into_iter();
         let given: Vec<_> = ready().filter(|unit| !compiles(unit)).map(|unit| unit.source.text()).collect();
         let mut assembled =
             self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
 
-        let mut one = |(expect, unit): &(Expectation, Unit)| {
-            if let Some(verdict) = obstacle(unit) {
+        let mut one = |((expect, unit), obstacle): (&(Expectation, Unit), &Option<Verdict>)| {
+            if let Some(verdict) = obstacle.clone() {
                 return Ok(TextJudged::new(unit.clone(), verdict));
             }
             let mut judged = TextJudged::new(unit.clone(), Verdict::Pass(Stage::Ptxas));
             let (failure, misprint) = if compiles(unit) {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 (judged.ir, judged.ptx, judged.fresh) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
+                judged.optimised = compiled.optimised;
                 (failure, compiled.misprint)
             } else {
                 (assembled.next().expect("each module has an answer").err(), None)
@@ -296,7 +317,7 @@ impl Bench<'_> {
             };
             Ok(judged)
         };
-        units.iter().map(&mut one).collect()
+        units.iter().zip(&obstacles).map(&mut one).collect()
     }
 
     pub(crate) fn describe_text(&self, signature: Signature, case: &TextCase, judged: &TextJudged) -> Result<Finding> {

@@ -17,3 +17,4 @@ mod storage;
 mod sweep;
 mod tools;
 mod triton;
+mod whole;

@@ -27,8 +27,12 @@ impl Toolchain {
                     (output, module)
                 }
                 Kind::Wheel(wheel) => {
-                    let (_, output) =
-                        wheel.serialize(self, &self.empty(Layer::Llvm, Target::plain(80), PtxVersion(70)), &sources)?;
+                    let (_, output) = wheel.serialize(
+                        self,
+                        &self.empty(Layer::Llvm, Target::plain(80), PtxVersion(70)),
+                        &sources,
+                        &crate::wheel::for_batch(false),
+                    )?;
                     let module = output.files[0].as_ref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
                     (output, module)
                 }

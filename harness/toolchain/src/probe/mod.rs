@@ -1,6 +1,7 @@
 //! What a toolchain can do, found by trying. No version number decides anything.
 
 mod intrinsics;
+mod options;
 
 use crate::{
     Toolchain, Unit,
@@ -9,6 +10,7 @@ use crate::{
     locate::Kind,
     mlir::{GENERIC, UNVERIFIED},
     ptx::Module,
+    wheel::for_batch,
 };
 use anyhow::{Result, bail};
 use nvconform_isa::{KERNEL, Layer, Probe, PtxVersion, Source, Stage, Support, Target};
@@ -29,7 +31,7 @@ fn present_if(present: bool) -> Support {
 
 impl Toolchain {
     /// An empty kernel in a language that the back end takes.
-    fn empty(&self, layer: Layer, target: Target, version: PtxVersion) -> Unit {
+    pub(crate) fn empty(&self, layer: Layer, target: Target, version: PtxVersion) -> Unit {
         let body = if layer == Layer::Mlir {
             format!("llvm.func ptx_kernelcc @{KERNEL}() {{\n  llvm.return\n}}\n")
         } else {
@@ -85,7 +87,7 @@ impl Toolchain {
             }
             Kind::Wheel(wheel) => {
                 let unit = unit(Layer::Mlir);
-                let (_, mut output) = wheel.serialize(self, &unit, &[&unit.source])?;
+                let (_, mut output) = wheel.serialize(self, &unit, &[&unit.source], &for_batch(false))?;
                 let ptx = String::from_utf8_lossy(&output.files.pop().flatten().unwrap_or_default()).into_owned();
                 (output, ptx)
             }

@@ -4,10 +4,15 @@
 //! intermediate, so the last file that it wrote tells the stage at which it stopped.
 
 mod calls;
+mod functions;
+mod linkable;
+mod passes;
 mod small;
 mod wrap;
 
-pub use calls::{RESTORE, calls_device_function};
+pub use calls::{RESTORE, is_translated_first};
+pub use linkable::linkable;
+pub use passes::{for_batch, user_flags};
 pub use wrap::{unwrapping, wrap};
 
 use crate::{
@@ -21,8 +26,8 @@ use crate::{
 };
 use anyhow::{Context, Result, bail};
 use nvconform_isa::{Layer, Source, Stage};
-use std::path::PathBuf;
-use wrap::{unwrapped, with_return_slots};
+use std::{path::PathBuf, sync::OnceLock};
+use wrap::unwrapped;
 
 const LOWER: &str = "hal.executable.variant(builtin.module(iree-convert-to-nvvm))";
 pub const UNTRANSLATED: &str = "failed to translate the MLIR LLVM dialect";
@@ -42,6 +47,7 @@ pub struct Wheel {
     pub iree_opt: PathBuf,
     /// An older LLVM's, which turns IR text into bitcode that the wheel can link.
     pub llvm_as: Option<PathBuf>,
+    pub opening_passes: OnceLock<usize>,
 }
 
 /// The files that an executable leaves, each if it gets that far: the linked IR, the optimised IR and the PTX.
@@ -53,15 +59,13 @@ pub fn pipeline(passes: &[&str]) -> String {
     format!("--pass-pipeline=builtin.module(hal.executable({}))", passes.join(","))
 }
 
-/// For a unit whose source is by now in the language `layer`.
-pub fn arguments(unit: &Unit, layer: Layer) -> Vec<String> {
+/// For a unit whose source is by now in the language `layer`. `pass_flags` choose the passes of LLVM.
+pub fn arguments(unit: &Unit, layer: Layer, pass_flags: &[String]) -> Vec<String> {
     let passes: &[&str] = if unit.lower && layer == Layer::Mlir { &[LOWER, SERIALIZE] } else { &[SERIALIZE] };
     let mut arguments: Vec<String> =
         ["input.mlir", "-o", "/dev/null", "--mlir-disable-threading"].map(String::from).into();
     arguments.push(pipeline(passes));
-    if !unit.optimise {
-        arguments.extend(["--opt-bisect-limit=0", "--opt-bisect-verbose=false"].map(String::from));
-    }
+    arguments.extend_from_slice(pass_flags);
     if layer == Layer::Llvm {
         arguments.push(format!("--iree-link-bitcode={BITCODE}"));
     }
@@ -81,6 +85,7 @@ impl Wheel {
         if sources[0].layer == Layer::Llvm {
             let tool = self.llvm_as.as_ref().context("IR text needs llvm-as")?;
             let (text, arguments) = (ir::join(sources.iter().copied()).text, ASSEMBLE.map(String::from).into());
+            let text = if sources[0].whole { linkable(&text) } else { text };
             let mut output = toolchain.runner.run(Invocation {
                 tool,
                 arguments,
@@ -102,16 +107,28 @@ impl Wheel {
     }
 
     /// One module in a run of its own.
-    pub fn serialize(&self, toolchain: &Toolchain, unit: &Unit, sources: &[&Source]) -> Result<(Joined, Output)> {
+    pub fn serialize(
+        &self,
+        toolchain: &Toolchain,
+        unit: &Unit,
+        sources: &[&Source],
+        pass_flags: &[String],
+    ) -> Result<(Joined, Output)> {
         let joined = wrap(ALONE, unit, sources.iter().copied());
-        let output =
-            self.run(toolchain, arguments(unit, sources[0].layer), (&joined.text, &[ALONE.into()]), sources)?;
+        let output = self.run(
+            toolchain,
+            arguments(unit, sources[0].layer, pass_flags),
+            (&joined.text, &[ALONE.into()]),
+            sources,
+        )?;
         Ok((joined, output))
     }
 
     pub fn emit(&self, toolchain: &Toolchain, jobs: &[&Job]) -> Result<Attempt<Emitted>> {
         let sources: Vec<_> = jobs.iter().map(|job| &*job.source).collect();
-        match self.serialize(toolchain, jobs[0].unit, &sources).map_err(anyhow::Error::downcast) {
+        let pass_flags = self.pass_flags(toolchain, jobs[0].unit, sources[0], jobs[0].limit);
+        let serialized = pass_flags.and_then(|flags| self.serialize(toolchain, jobs[0].unit, &sources, &flags));
+        match serialized.map_err(anyhow::Error::downcast) {
             Ok((joined, output)) => match read(toolchain, jobs, &joined, &output)? {
                 Attempt { failure: Some(_), .. } if jobs[0].is_mlir() && (2..=FEW).contains(&jobs.len()) => {
                     self.emit_chunks(toolchain, jobs, |_| None::<()>)
@@ -140,15 +157,20 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
         _ => Stage::Llc,
     };
     // Only a kernel that is compiled alone is looked at closely enough to want its IR.
-    let ir = text(0).filter(|_| jobs.len() == 1).map(|linked| {
-        ir::split(&linked).get(&0).filter(|_| !unit.source.whole).map_or(linked.to_string(), Source::text)
+    let ir = text(0).filter(|_| jobs.len() == 1).map(|linked| match unit.source.whole {
+        true => functions::restored(&linked, &jobs[0].source),
+        false => ir::split(&linked).get(&0).map_or(linked.to_string(), Source::text),
     });
+    let optimised = text(1).filter(|_| unit.source.whole && unit.optimise).map(String::from);
+    let passes = jobs[0].limit.map_or(Vec::new(), |limit| passes::of_stage(limit.stage, &output.stderr));
+    let emitted =
+        |ptx| Emitted { ir: ir.clone(), optimised: optimised.clone(), passes: passes.clone(), ..Emitted::new(ptx) };
     let Some(mut failure) = output.failure(stage) else {
         let ptx = text(2).unwrap_or_default();
-        let kernels = if unit.source.whole { vec![Ok(with_return_slots(&ptx))] } else { ptx::split(&ptx, jobs.len()) };
+        let kernels = if unit.source.whole { vec![Ok(ptx.into_owned())] } else { ptx::split(&ptx, jobs.len()) };
         let kernels = kernels.into_iter().zip(jobs).map(|(ptx, job)| ptx.map(|ptx| unwrapped(ptx, &job.unit.source)));
         let annotated = kernels.zip(ir::annotations_by_kernel(&text(0).unwrap_or_default(), jobs.len()));
-        let emitted = annotated.map(|(ptx, annotations)| Ok(Emitted { ptx, ir: ir.clone(), annotations }));
+        let emitted = annotated.map(|(ptx, annotations)| Ok(Emitted { annotations, ..emitted(ptx) }));
         return Ok(Attempt::settled(emitted, output.fresh));
     };
     if jobs.len() > 1 {
@@ -174,7 +196,7 @@ fn read(toolchain: &Toolchain, jobs: &[&Job], joined: &Joined, output: &Output) 
     }
     let own = failure.message.lines().take_while(|line| !line.contains(UNTRANSLATED));
     failure.message = own.collect::<Vec<_>>().join("\n");
-    Ok(Attempt::settled([Ok(Emitted { ptx: Err(failure), ir, annotations: Vec::new() })], output.fresh))
+    Ok(Attempt::settled([Ok(emitted(Err(failure)))], output.fresh))
 }
 
 #[derive(Debug, thiserror::Error)]

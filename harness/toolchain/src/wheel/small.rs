@@ -4,7 +4,7 @@
 //! "Cannot select" ends one chunk and not the run. Only a success or a deliberate refusal is believed here; whatever
 //! else happens to a module is left to a run of its own.
 
-use super::{UNSERIALIZED, Unreadable, Wheel, arguments, read, wrap};
+use super::{UNSERIALIZED, Unreadable, Wheel, arguments, for_batch, read, wrap};
 use crate::{
     Toolchain,
     batch::{Attempt, Work, grouped},
@@ -30,7 +30,7 @@ impl Wheel {
         let leg = Leg {
             work: Work::Heavy,
             targeted: true,
-            applies: &|job| job.unit.doomed || (job.is_mlir() && sizes[&job.module()] < LARGE),
+            applies: &|job| !job.source.whole && (job.unit.doomed || (job.is_mlir() && sizes[&job.module()] < LARGE)),
             // Every chunk links the same bitcode, so IR can share a run only with itself on other targets.
             key: &|job| Some((job.unit.optimise, job.unit.lower, (!job.is_mlir()).then(|| job.source.text()))),
             attempt: &|batch| {
@@ -66,7 +66,7 @@ impl Wheel {
             .map(|(module, name)| wrap(name, jobs[module[0]].unit, module.iter().map(|&i| &*jobs[i].source)))
             .collect();
         let chunks = Chunks::new(wrapped.iter().map(|own| own.text.as_str()));
-        let arguments = arguments(jobs[0].unit, jobs[0].source.layer)
+        let arguments = arguments(jobs[0].unit, jobs[0].source.layer, &for_batch(jobs[0].unit.optimise))
             .into_iter()
             .chain([SPLIT, RECOVER].map(String::from))
             .collect();

@@ -1,28 +1,33 @@
 //! Puts kernels into the executable that the serializer takes, and takes its traces out of their PTX.
 
-use super::calls::calls_device_function;
+use super::{functions::definitions, is_translated_first};
 use crate::{
     Unit,
     joined::{self, Joined},
-    pattern, ptx,
 };
 use nvconform_isa::{Layer, Source};
 
-/// It becomes `.maxntid`, and no kernel has more.
+/// It becomes `.maxntid`, and no generated kernel has more.
 const MOST_THREADS: u32 = 128;
 
 /// The MLIR functions among `sources` in an executable. IR goes in as bitcode, beside an empty one.
 pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Source> + Clone) -> Joined {
     let sources = sources.filter(|source| source.layer == Layer::Mlir);
+    let defined = |text: &str| definitions(text).iter().map(|function| function.name.to_string()).collect();
+    // The serializer crashes on a defined function that has no export.
     let names = sources.clone().enumerate().flat_map(|(i, source)| match source.whole {
-        false if calls_device_function(source) => defined_functions(&joined::numbered(&source.body, i)),
+        false if is_translated_first(source) => defined(&joined::numbered(&source.body, i)),
         false => vec![joined::name(i)],
-        true => defined_functions(&source.text()),
+        true => defined(&source.text()),
     });
-    let size = format!("workgroup_size = [{MOST_THREADS} : index, 1 : index, 1 : index]");
+    // A user's kernel keeps the bounds that it states, or its lack of them.
+    let size = match unit.source.whole {
+        true => String::new(),
+        false => format!(" <workgroup_size = [{MOST_THREADS} : index, 1 : index, 1 : index]>"),
+    };
     let export = |(i, name)| {
         format!(
-            "hal.executable.export public @\"{name}\" ordinal({i}) layout(#hal.pipeline.layout<bindings = []>) <{size}>\n"
+            "hal.executable.export public @\"{name}\" ordinal({i}) layout(#hal.pipeline.layout<bindings = []>){size}\n"
         )
     };
     let before = format!(
@@ -35,25 +40,6 @@ pub fn wrap<'a>(name: &str, unit: &Unit, sources: impl Iterator<Item = &'a Sourc
         names.enumerate().map(export).collect::<String>(),
     );
     joined::join(sources, &before, "}}}\n")
-}
-
-/// The serializer crashes on a defined function that has no export.
-fn defined_functions(text: &str) -> Vec<String> {
-    let definition = pattern!(
-        r#"(?m)^\s*(?:"llvm\.func".*sym_name = "([^"]*)".*\(\{\n\s*[^}\s]|llvm\.func [^@\n]*@([-$.\w]+)\(.*\{$)"#
-    );
-    definition.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into())).collect()
-}
-
-/// The serializer makes a kernel of every function, also of one that returns a value. That is no fault of LLVM's, so
-/// such a kernel gets a place for the value.
-pub fn with_return_slots(text: &str) -> String {
-    let module = ptx::Module::parse(text);
-    let mend = |&(_, body): &(&str, &str)| match body.contains(".entry") && body.contains("func_retval0") {
-        true => body.replacen("\n{\n", "\n{\n\t.param .align 16 .b8 func_retval0[1024];\n", 1),
-        false => body.into(),
-    };
-    [module.head.into()].into_iter().chain(module.functions.iter().map(mend)).collect()
 }
 
 /// The wrapping bounds the block's size, and the lowering renames the arena and lowers its alignment. Neither is
