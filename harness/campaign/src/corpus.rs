@@ -12,8 +12,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const MOST_DEPTH: usize = 16;
-
 pub struct StoredCase {
     pub file: CaseFile,
     /// Its path if it was named itself, and not only its folder. Such a case must be judged.
@@ -32,20 +30,9 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
-    ensure!(depth < MOST_DEPTH, "folders nest more than {MOST_DEPTH} deep at {}", path.display());
-    let entries = std::fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut entries = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.sort_unstable();
-    for entry in entries {
-        let is_list = entry.file_name().is_some_and(|name| name.eq_ignore_ascii_case("known.toml"));
-        if entry.is_dir() {
-            walk(&entry, depth + 1, files)?;
-        } else if (has_extension(&entry, "toml") && !is_list) || has_extension(&entry, Recording::EXTENSION) {
-            files.push(entry);
-        }
-    }
-    Ok(())
+fn is_case_or_recording(path: &Path) -> bool {
+    let is_list = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("known.toml"));
+    (has_extension(path, "toml") && !is_list) || has_extension(path, Recording::EXTENSION)
 }
 
 fn findings_of(results: &Results) -> Result<Vec<StoredCase>> {
@@ -65,7 +52,7 @@ impl Corpus {
         let named = files.len();
         for folder in folders {
             let before = files.len();
-            walk(&folder, 0, &mut files)?;
+            files.extend(files::below(&folder, &is_case_or_recording)?);
             ensure!(files.len() > before, "{} has no .toml case and no .recording", folder.display());
         }
         let read = |(i, file): (usize, &PathBuf)| {

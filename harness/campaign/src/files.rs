@@ -8,29 +8,67 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// Past this depth, links to folders are taken to form a loop.
+const MOST_DEPTH: usize = 16;
+
 /// A file that is of no use when it is empty.
 pub fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
-    let bytes = read_data(path, most)?;
+    unless_empty(read_data(path, most)?, path)
+}
+
+/// The same for what is no file, and goes by this name in messages.
+pub fn read_stream(stream: impl Read, name: &Path, most: u64) -> Result<Vec<u8>> {
+    unless_empty(read_to_limit(stream, name, most)?, name)
+}
+
+fn unless_empty(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
     ensure!(!bytes.trim_ascii().is_empty(), "{} is empty", path.display());
     Ok(bytes)
 }
 
+fn check_size(size: u64, path: &Path, most: u64) -> Result<()> {
+    ensure!(size <= most, "{} is larger than the limit of {} MiB", path.display(), most >> 20);
+    Ok(())
+}
+
 pub fn read_data(path: &Path, most: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let too_large = || format!("{} is larger than the limit of {} MiB", path.display(), most >> 20);
     let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(file.metadata()?.len() <= most, too_large());
-    file.take(most + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= most, too_large());
-    Ok(bytes)
+    check_size(file.metadata()?.len(), path, most)?;
+    read_to_limit(file, path, most)
+}
+
+fn read_to_limit(stream: impl Read, path: &Path, most: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(most + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    check_size(bytes.len() as u64, path, most).map(|()| bytes)
+}
+
+pub fn read_text(path: &Path, most: u64) -> Result<String> {
+    decode_text(read(path, most)?, path)
 }
 
 /// UTF-8 text, with or without a byte-order mark and with any kind of line end.
-pub fn read_text(path: &Path, most: u64) -> Result<String> {
-    let text = String::from_utf8(read(path, most)?).ok().filter(|text| !text.contains('\0'));
+pub fn decode_text(bytes: Vec<u8>, path: &Path) -> Result<String> {
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text =
         text.with_context(|| format!("{} is binary, or text that is not UTF-8; save it as UTF-8", path.display()))?;
     Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The wanted files in a folder, at any depth and in the order of their names.
+pub fn below(folder: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let (mut files, mut open) = (Vec::new(), vec![(folder.to_path_buf(), 0)]);
+    while let Some((path, depth)) = open.pop() {
+        ensure!(depth < MOST_DEPTH, "folders nest more than {MOST_DEPTH} deep at {}", path.display());
+        for entry in fs::read_dir(&path).with_context(|| format!("cannot read {}", path.display()))? {
+            match entry?.path() {
+                inner if inner.is_dir() => open.push((inner, depth + 1)),
+                file => files.extend(is_wanted(&file).then_some(file)),
+            }
+        }
+    }
+    files.sort_unstable();
+    Ok(files)
 }
 
 /// Linux follows no more links than this in one path.

@@ -35,7 +35,7 @@ mod verdict;
 
 pub use campaign::{Campaign, Progress};
 pub use case::{Case, CaseFile};
-pub use check::{Checked, UserFile};
+pub use check::{Checked, CheckedFile, Configuration, Explained, Remark, UserFile};
 pub use corpus::Corpus;
 pub use diff::{Change, Diff};
 pub use emulation::{Conclusion, DEFAULT_STEPS, Emulation};

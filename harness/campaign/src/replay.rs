@@ -115,7 +115,7 @@ impl Campaign {
         failing.into_par_iter().try_for_each(|(case, signature, judged)| {
             let mut finding = match signature {
                 Some(signature) => bench.describe_text(signature.clone(), case, &judged)?,
-                None => bench.minimise_text(case.clone(), judged)?,
+                None => bench.minimise_text(case.clone(), judged, &self.known)?,
             };
             finding.evidence.witness = Some(Witness { case: case.entry().case, sampling: None });
             self.add(finding);

@@ -63,9 +63,10 @@ pub enum Command {
         #[arg(long = "examples", value_name = "FILE", num_args = 1..)]
         examples: Vec<PathBuf>,
     },
-    /// Take your own .mlir, .ll or .ptx through every stage; it judges legality only
+    /// Take your own code through every stage; it judges legality only
     Check {
-        #[arg(value_name = "FILE", required = true)]
+        /// A .mlir, .ll, .llir, .bc or .ptx file, a folder of them, or - for standard input
+        #[arg(value_name = "PATH", required = true)]
         files: Vec<PathBuf>,
     },
     /// Run one kernel of a PTX file in the emulator, and write each buffer's final bytes to NAME.bin under --out
@@ -91,12 +92,12 @@ pub enum Command {
     },
     /// Show one case: each stage's text, and the first difference
     Explain {
-        /// A case file, a kernel's id, a finding's id, or a libFuzzer artifact
+        /// A case file, a source file as for `check`, a kernel's id, a finding's id, or a libFuzzer artifact
         case: String,
     },
     /// Shrink a failing case, and write the result under --out
     Minimize {
-        /// A case file, a kernel's id, a finding's id, or a libFuzzer artifact
+        /// A case file, a source file as for `check`, a kernel's id, a finding's id, or a libFuzzer artifact
         case: String,
     },
     /// Enter a finding of any results in --out in the list of known findings, and store its case

@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_campaign::{
-    Campaign, Conclusion, Corpus, Diff, Emulation, Known, UserFile,
+    Campaign, CheckedFile, Conclusion, Corpus, Diff, Emulation, Known, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
@@ -40,10 +40,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 .exit_status())
         }
         Command::Check { files } => {
-            options.selection(Vec::new()).check_targets()?;
-            let files = files.iter().map(|path| UserFile::read(path)).collect::<Result<Vec<_>>>()?;
-            let (results, checked) =
-                options.campaign("check", |campaign| campaign.check(&options.lab()?, &files, &options.targets))?;
+            let (results, checked) = check(&options, "check", &files)?;
             summary::print_checked(&checked, &results, &options.out());
             Ok(results.exit_status())
         }
@@ -57,7 +54,16 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             })
         }
         Command::Replay { paths, bisect } => replay(&options, &paths, bisect),
+        Command::Explain { case } if UserFile::is_source(case.as_ref()) => {
+            explain::explain_file(&options, case.as_ref())
+        }
         Command::Explain { case } => explain::explain(&options, &case),
+        Command::Minimize { case } if UserFile::is_source(case.as_ref()) => {
+            let (results, checked) = check(&options, "minimize", &[case.into()])?;
+            checked.iter().for_each(|file| summary::print_remarks(&file.remarks));
+            summary::print_minimal(&results, &options.out());
+            Ok(results.exit_status())
+        }
         Command::Minimize { case } => {
             let (results, ()) = options.campaign("minimize", |campaign| {
                 let (lab, file) = explain::open(&options, &case)?;
@@ -145,6 +151,12 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Worker => nvconform_device::serve().map(|()| 0),
     }
+}
+
+fn check(options: &Options, command: &str, paths: &[PathBuf]) -> Result<(Results, Vec<CheckedFile>)> {
+    options.selection(Vec::new()).check_targets()?;
+    let files = UserFile::read_all(paths)?;
+    options.campaign(command, |campaign| campaign.check(&options.lab()?, &files, &options.targets))
 }
 
 fn read_all(paths: &[PathBuf], keep: fn(Results) -> Results) -> Result<Vec<Results>> {

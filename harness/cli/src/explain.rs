@@ -1,12 +1,16 @@
 //! One case in full.
 
-use crate::{arguments::Options, summary::say};
-use anyhow::{Context, Result, bail};
-use nvconform_campaign::{Case, CaseFile, Lab, Standing, Verdict, files, fuzz, is_as_stored};
+use crate::{
+    arguments::Options,
+    summary::{print_function, print_remarks, say},
+};
+use anyhow::{Context, Result, bail, ensure};
+use nvconform_campaign::{Case, CaseFile, Lab, Standing, UserFile, Verdict, files, fuzz, is_as_stored, ledger::Fate};
 use std::path::Path;
 
 /// Reads what the user named, and opens the tools only once that has worked.
 pub fn open(options: &Options, name: &str) -> Result<(Lab, CaseFile)> {
+    ensure!(options.targets.is_empty(), "--target applies only to a source file; a case has its own");
     let path = Path::new(name);
     if !path.exists() {
         let case = by_name(options, name)?;
@@ -108,9 +112,40 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
             .for_each(|assumption| say!("It rests on the assumption {assumption}: {}", assumption.statement()));
         standings.push(if likely.is_some() { Standing::Pass } else { verdict.standing() });
     }
-    Ok(match () {
+    Ok(exit_status(&standings))
+}
+
+pub fn explain_file(options: &Options, path: &Path) -> Result<u8> {
+    options.selection(Vec::new()).check_targets()?;
+    let (file, known, mut standings) = (UserFile::read(path)?, options.known()?, Vec::new());
+    for bench in options.lab()?.benches() {
+        let (groups, remarks) = bench.explain_file(&file, &options.targets, &known)?;
+        for group in groups {
+            group.texts.iter().for_each(|(heading, text)| section(heading, Some(text)));
+            say!("== Verdict on {}", bench.toolchain.name);
+            group.functions.iter().for_each(|function| print_function(function, usize::MAX));
+            if let Verdict::Refused(_, message) = &group.functions[0].verdict {
+                message.lines().skip(1).for_each(|line| say!("      {line}"));
+            }
+            if let Some(finding) = &group.finding {
+                let is_known = known.get(&finding.id).is_some();
+                say!("It is the {} finding {}: {}", if is_known { "known" } else { "new" }, finding.id, finding.title);
+                standings.extend((!is_known).then_some(Standing::Finding));
+            }
+            let is_open = matches!(group.functions[0].fate, Some(Fate::Rejected | Fate::Unjudged));
+            standings.extend(is_open.then_some(Standing::NotRun));
+            say!("");
+        }
+        print_remarks(&remarks);
+        standings.extend(remarks.iter().any(|remark| remark.is_gap).then_some(Standing::NotRun));
+    }
+    Ok(exit_status(&standings))
+}
+
+fn exit_status(standings: &[Standing]) -> u8 {
+    match () {
         _ if standings.contains(&Standing::Finding) => 1,
         _ if !standings.iter().all(|standing| standing.is_judged()) => 3,
         _ => 0,
-    })
+    }
 }

@@ -1,7 +1,7 @@
 //! Results as text.
 
 use nvconform_campaign::{
-    Change, Checked, Diff, Standing,
+    Change, Checked, CheckedFile, Diff, Remark, Standing,
     results::{Count, Finding, Results},
 };
 use nvconform_isa::{Named, Stage};
@@ -166,24 +166,28 @@ pub fn print(results: &Results, out: &Path) {
     close(results, out);
 }
 
-pub fn print_checked(checked: &[Checked], results: &Results, out: &Path) {
-    for group in checked.chunk_by(|a, b| (&a.file, &a.toolchain) == (&b.file, &b.toolchain)) {
-        say!("{} on {}", group[0].file.display(), group[0].toolchain);
-        for Checked { function, configuration, verdict, .. } in group {
-            say!("  {function} ({configuration}): {verdict}");
-            verdict
-                .failure()
-                .iter()
-                .flat_map(|fail| fail.message.lines().take(3))
-                .for_each(|line| say!("      {line}"));
-        }
+pub fn print_remarks(remarks: &[Remark]) {
+    remarks.iter().for_each(|remark| say!("  {}", remark.sentence));
+}
+
+/// With at most so many lines of what a tool said against it.
+pub fn print_function(Checked { function, configuration, verdict, .. }: &Checked, lines: usize) {
+    say!("  {function} ({configuration}): {verdict}");
+    verdict.failure().iter().flat_map(|fail| fail.message.lines().take(lines)).for_each(|line| say!("      {line}"));
+}
+
+pub fn print_checked(checked: &[CheckedFile], results: &Results, out: &Path) {
+    for file in checked {
+        say!("{} on {}", file.path.display(), file.toolchain);
+        print_remarks(&file.remarks);
+        file.functions.iter().for_each(|function| print_function(function, 3));
         say!("");
     }
     lists(results, out);
     say!(
         "{} of {} judged, for legality only: no meaning was compared and nothing ran.",
         results.judged(),
-        checked.len()
+        checked.iter().map(|file| file.functions.len()).sum::<usize>()
     );
     close(results, out);
 }

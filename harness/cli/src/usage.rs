@@ -19,7 +19,7 @@ fn takers(option: &str) -> Option<Vec<&'static str>> {
         "jobs" => &[COMPILING, LIST, &["execute", "merge", "report"]],
         "out" => &[COMPILING, &["emulate", "execute", "accept", "merge", "report"]],
         "known" | "no-known" => &[&["run", "sweep", "check", "replay", "explain", "minimize", "execute"]],
-        "target" => &[&["run", "sweep", "check", "bundle"]],
+        "target" => &[&["run", "sweep", "check", "explain", "minimize", "bundle"]],
         "shard" => &[&["run", "sweep", "bundle", "execute"]],
         "seed" => &[&["run", "bundle", "emulate"]],
         "time" => &[&["run", "execute"]],

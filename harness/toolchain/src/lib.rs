@@ -5,6 +5,7 @@
 
 mod batch;
 mod bisect;
+mod bitcode;
 mod cache;
 mod catalogue;
 mod child;

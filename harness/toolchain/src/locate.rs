@@ -36,6 +36,8 @@ pub struct Toolchain {
     pub(crate) probes: RwLock<HashMap<Probe, Support>>,
     pub(crate) custom_forms: RwLock<HashMap<String, String>>,
     pub(crate) targets: RwLock<EmittedTargets>,
+    /// The chip that `llc` compiles for when it is given none.
+    pub(crate) default_chip: OnceLock<Option<Target>>,
     /// For the flags of `opt` and of `llc`, why the tools do not take them.
     pub(crate) refused_flags: RwLock<HashMap<[Vec<Flag>; 2], Option<String>>>,
 }
@@ -135,6 +137,7 @@ impl Toolchain {
             probes: RwLock::default(),
             custom_forms: RwLock::default(),
             targets: RwLock::default(),
+            default_chip: OnceLock::new(),
             refused_flags: RwLock::default(),
         };
         toolchain.check()?;
@@ -186,6 +189,10 @@ impl Toolchain {
             Kind::Wheel(wheel) => (layer == Layer::Llvm && wheel.llvm_as.is_none())
                 .then_some(Missing::NotInstalled("IR text needs llvm-as: run `nvconform toolchain install llvm-as`")),
         }
+    }
+
+    pub fn has_short_pointers(&self) -> bool {
+        matches!(&self.kind, Kind::Folder(folder) if folder.short_pointer_flag.is_some())
     }
 
     pub fn lacks_for(&self, unit: &Unit) -> Option<Missing> {

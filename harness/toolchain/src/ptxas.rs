@@ -10,9 +10,9 @@ use crate::{
 use anyhow::{Result, bail, ensure};
 use nvconform_isa::{KERNEL, PtxVersion, Stage, Target};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 const CUBIN: &str = "output.cubin";
@@ -42,6 +42,9 @@ pub struct Ptxas {
     runner: Arc<Runner>,
     pub version: String,
     targets: Mutex<HashMap<(Target, PtxVersion), bool>>,
+    has_32_bit_addresses: OnceLock<bool>,
+    /// The hashes of users' modules that were assembled. Several configurations of a file often give one text.
+    accepted: Mutex<HashSet<blake3::Hash>>,
 }
 
 fn empty_kernel(target: Target, version: PtxVersion) -> String {
@@ -75,7 +78,14 @@ impl Ptxas {
         let version = pattern!(r", V([\d.]+)")
             .captures(&said.stdout)
             .map_or("of unknown version".into(), |found| found[1].to_string());
-        let ptxas = Ptxas { path, runner, version, targets: Mutex::default() };
+        let ptxas = Ptxas {
+            path,
+            runner,
+            version,
+            targets: Mutex::default(),
+            has_32_bit_addresses: OnceLock::new(),
+            accepted: Mutex::default(),
+        };
         let empty = empty_kernel(Target::plain(80), PtxVersion(70));
         let assemble = |text: &str| anyhow::Ok(ptxas.assemble(&[text], Depth::Assemble)?.remove(0));
         if let Err(failure) = assemble(&empty)? {
@@ -98,6 +108,15 @@ impl Ptxas {
         }
         let answer = self.assemble(&[&empty_kernel(target, version)], Depth::Parse)?[0].is_ok();
         Ok(*known().entry((target, version)).or_insert(answer))
+    }
+
+    pub fn has_32_bit_addresses(&self) -> Result<bool> {
+        if let Some(&answer) = self.has_32_bit_addresses.get() {
+            return Ok(answer);
+        }
+        let empty = empty_kernel(Target::plain(80), PtxVersion(70)).replace(".address_size 64", ".address_size 32");
+        let answer = self.assemble(&[&empty], Depth::Assemble)?[0].is_ok();
+        Ok(*self.has_32_bit_addresses.get_or_init(|| answer))
     }
 
     /// Each module for the target that it names. Equal texts are assembled once.
@@ -126,6 +145,11 @@ impl Ptxas {
 
     fn attempt(&self, modules: &[&str], depth: Depth) -> Result<Attempt<Option<Cubin>>> {
         let alone = !ptx::is_generated(modules[0]);
+        let hash = (alone && depth == Depth::Assemble).then(|| blake3::hash(modules[0].as_bytes()));
+        let accepted = || self.accepted.lock().expect("no holder panics");
+        if hash.is_some_and(|hash| accepted().contains(&hash)) {
+            return Ok(Attempt::settled([Ok(None)], false));
+        }
         let (joined, skipped) = if alone { Default::default() } else { ptx::join(modules) };
         let architecture =
             Ptxas::architecture(Module::target(modules[0]).map_or(Target::plain(75), |(target, _)| target));
@@ -154,6 +178,7 @@ impl Ptxas {
                 "{} is broken: it reports success, and writes no cubin",
                 self.path.display()
             );
+            accepted().extend(hash);
             let bytes = bytes.filter(|_| depth != Depth::Assemble);
             let cubin = |i| Ok(bytes.clone().map(|bytes| Cubin { bytes, function: joined::name(i) }));
             return Ok(Attempt::settled((0..modules.len()).map(cubin), output.fresh));

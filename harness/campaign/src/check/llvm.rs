@@ -1,59 +1,77 @@
-//! A user's LLVM IR, cut into functions.
+//! A user's LLVM IR, cut into functions and globals.
 
-use super::module::{Item, Module, symbols};
+use super::module::{Item, Module, Role, symbols};
 use crate::text::items;
 use nvconform_isa::Layer;
 use nvconform_toolchain::pattern;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The line without its comment.
-fn code(line: &str) -> &str {
-    let mut quoted = false;
-    let end = line.find(|c| {
-        quoted ^= c == '"';
-        c == ';' && !quoted
-    });
-    line[..end.unwrap_or(line.len())].trim_end()
+fn without_comments(text: &str) -> String {
+    let keep_strings =
+        |found: &regex::Captures| if found[0].starts_with('"') { found[0].to_string() } else { String::new() };
+    pattern!(r#""[^"]*"|;.*|/\*(?s:.*?)\*/ ?"#).replace_all(text, keep_strings).into_owned()
 }
 
-/// Newer LLVMs let a test call an intrinsic that it does not declare. Older ones need the declaration.
+/// What stands at the top of a module, each with the lines that continue it.
+fn entities(text: &str) -> Vec<String> {
+    let start = pattern!(r#"^\s*(?:(?:attributes|target|source_filename|module)\b|[@%$!^](?:"[^"]*"|[^\s=]*)\s*=)"#);
+    let (mut all, mut depth) = (Vec::<String>::new(), 0);
+    for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
+        if pattern!(r"^\s*(?:define|declare)(?:\s|$)").is_match(line)
+            || (depth <= 0 && start.is_match(line))
+            || all.is_empty()
+        {
+            all.push(String::new());
+            depth = 0;
+        }
+        all.last_mut().expect("one has begun").extend([line, "\n"]);
+        for code in line.split('"').step_by(2) {
+            depth += code.matches('{').count() as isize - code.matches('}').count() as isize;
+        }
+    }
+    all
+}
+
+/// Newer LLVMs let a test call an intrinsic that it does not declare. Older ones need the declaration. A name that is
+/// called with several signatures can have none, and is left to the parser.
 fn derive_declarations(text: &str) -> BTreeMap<&str, String> {
     let calls = pattern!(
-        r"\bcall (?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|noundef) )*([^@\n]+?) @(llvm\.[-$.\w]+)\("
+        r"\bcall (?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|noundef) )*([^@\n]+?) @(llvm\.[-$.\w]+)\s*\("
     );
     let ty = |argument: &str| {
-        pattern!(r"^(ptr addrspace\(\d+\)|<[^>]*>|\{[^}]*\}|\S+)")
+        pattern!(r"^(ptr addrspace ?\(\d+\)|<[^>]*>|\{[^}]*\}|\[[^\]]*\]|[^\s%]+|\S+)")
             .find(argument)
             .map_or("", |found| found.as_str())
             .to_string()
     };
-    let declare = |found: regex::Captures<'_>| {
-        let parameters: Vec<_> = items(&text[found.get(0)?.end()..]).into_iter().map(ty).collect();
-        Some((&text[found.get(2)?.range()], format!("declare {} @{}({})", &found[1], &found[2], parameters.join(", "))))
-    };
-    calls.captures_iter(text).filter_map(declare).collect()
+    let mut signatures = BTreeMap::<_, BTreeSet<_>>::new();
+    for found in calls.captures_iter(text) {
+        let parameters: Vec<_> = items(&text[found.get_match().end()..]).into_iter().map(ty).collect();
+        let [result, name] = found.extract().1;
+        signatures.entry(name).or_default().insert(format!("declare {result} @{name}({})", parameters.join(", ")));
+    }
+    signatures
+        .into_iter()
+        .filter(|(_, all)| all.len() == 1)
+        .filter_map(|(name, mut all)| Some((name, all.pop_first()?)))
+        .collect()
 }
 
 pub fn module(text: &str) -> Module {
-    let (mut defined, mut rest, mut open) = (Vec::<String>::new(), Vec::new(), false);
-    for line in text.lines().map(code).filter(|line| !line.is_empty()) {
-        if !open && line.trim_start().starts_with("define ") {
-            defined.push(String::new());
-            open = true;
+    let text = without_comments(text);
+    let (entities, mut declared) = (entities(&text), derive_declarations(&text));
+    let (mut preamble, mut globals, mut functions) = (String::new(), Vec::new(), Vec::new());
+    for entity in &entities {
+        let name = symbols(entity).next().unwrap_or("(unnamed)");
+        match entity.split_whitespace().next().unwrap_or_default() {
+            "define" => functions.push(Item::named(Role::Function, name, entity)),
+            "declare" => _ = declared.insert(name, entity.clone()),
+            word if word.starts_with('@') => globals.push(Item::named(Role::Global, name, entity)),
+            _ => preamble += entity,
         }
-        match defined.last_mut().filter(|_| open) {
-            Some(body) => *body += &format!("{line}\n"),
-            None => rest.push(line),
-        }
-        open &= !(line.trim() == "}" || (line.trim_start().starts_with("define ") && line.ends_with('}')));
     }
-    let all = defined.concat();
-    let mut declared = derive_declarations(&all);
-    let (declarations, others): (Vec<&str>, Vec<&str>) =
-        rest.into_iter().partition(|line| line.trim_start().starts_with("declare "));
-    declared.extend(declarations.into_iter().filter_map(|line| Some((symbols(line).next()?, line.to_string()))));
-    let declaration = |(symbol, text): (&str, _)| Item { symbol: Some(symbol.into()), text, ..Item::default() };
-    let function = |body: &String| Item::function(symbols(body).next().unwrap_or("(unnamed)"), body);
-    let items = [Item::common(&others.join("\n"))].into_iter().chain(declared.into_iter().map(declaration));
-    Module::new(Layer::Llvm, items.chain(defined.iter().map(function)).collect())
+    let role = if preamble.is_empty() { Role::Support } else { Role::Preamble };
+    let declarations = declared.into_iter().map(|(name, text)| Item::named(Role::Support, name, &text));
+    let items = [Item { role, ..Item::common(preamble.trim_end()) }].into_iter().chain(globals).chain(declarations);
+    Module::new(Layer::Llvm, items.chain(functions).collect())
 }

@@ -2,7 +2,7 @@
 
 use super::{
     expected::{ExpectedErrors, function_names},
-    module::{Item, Module},
+    module::{Item, Module, Role},
 };
 use crate::{
     Bench, Verdict, legality,
@@ -16,10 +16,11 @@ pub fn modules(bench: Bench, text: &str) -> Result<Vec<Module>> {
     let chunks = chunks(text);
     // Its functions keep their names, so that they can be compared with a run in which they did parse.
     let settled = |i: usize, verdict: Verdict| {
-        let mut items: Vec<_> = function_names(chunks[i]).map(|(_, name)| Item::function(name, "")).collect();
+        let mut items: Vec<_> =
+            function_names(chunks[i]).map(|(_, name)| Item::named(Role::Function, name, "")).collect();
         // A failure is the whole chunk's, and its case needs the text.
         if items.is_empty() || verdict.failure().is_some() {
-            items = vec![Item::function(&format!("(chunk {})", i + 1), chunks[i])];
+            items = vec![Item::named(Role::Function, &format!("(chunk {})", i + 1), chunks[i])];
         }
         let mut module = Module::new(Layer::Mlir, items);
         (module.settled, module.expected_errors) = (Some(verdict), ExpectedErrors::of(chunks[i]));
@@ -66,8 +67,16 @@ fn collect(
     inner.iter().for_each(|inner| collect(inner.text, target_of(inner).or(target), expected, modules));
     let mut add = |expect, is_subject: &dyn Fn(&Operation) -> bool| {
         let item = |op: &Operation| {
-            let (subject, common) = (is_subject(op).then(|| as_llvm_function(op.text)), expect == Expectation::Refusal);
-            Item { symbol: op.symbol().map(String::from), text: op.text.into(), common, subject }
+            let (common, mut text) = (expect == Expectation::Refusal, op.text.to_string());
+            let role = match op.name() {
+                _ if is_subject(op) => Role::Function,
+                "llvm.mlir.global" | "llvm.mlir.alias" if expected.is_empty() => Role::Global,
+                _ => Role::Support,
+            };
+            if role == Role::Function {
+                text = as_llvm_function(&text);
+            }
+            Item { symbol: op.symbol().map(String::from), text, role, common }
         };
         let mut module = Module::new(Layer::Mlir, ops.iter().map(item).collect());
         (module.target, module.expect, module.expected_errors) = (target, expect, expected.clone());
@@ -94,7 +103,13 @@ fn as_llvm_function(text: &str) -> String {
     else {
         return text.into();
     };
-    let result = if &found[2] == "()" { "void" } else { &found[2] };
+    // Such a test may return a value that its function does not declare, which `llvm.return` lets pass there.
+    let returned = pattern!(r#""llvm\.return"\(%[^)]*\) : \((.*)\) -> \(\)"#).captures(text);
+    let result = match (&returned, &found[2]) {
+        (Some(returned), _) => &returned[1],
+        (None, declared) if declared == "()" || text.contains("\"llvm.return\"()") => "void",
+        (None, declared) => declared,
+    };
     let head = format!("\"llvm.func\"() <{{function_type = !llvm.func<{result} ({})>, {}}}>", &found[1], &found[3]);
     text.replacen(&found[0], &head, 1).replace("\"func.return\"", "\"llvm.return\"")
 }

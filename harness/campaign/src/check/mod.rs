@@ -1,239 +1,207 @@
 //! A user's own files through every stage, function by function. Only legality is judged.
 
+mod configuration;
 mod expected;
+mod input;
 mod llvm;
 mod mlir;
 mod module;
+mod narrow;
+mod plan;
 mod ptx;
 mod run_lines;
+mod shell;
+
+pub use configuration::Configuration;
+pub use input::UserFile;
+pub use run_lines::Remark;
 
 use crate::{
-    Bench, Campaign, Lab, Verdict,
+    Bench, Campaign, Known, Lab, Standing, Verdict,
     campaign::Entry,
-    files,
     ledger::{CaseId, Fate, Witness},
     results::Finding,
     tally::Place,
-    text::{TextCase, TextJudged},
 };
-use anyhow::{Context, Result, ensure};
-use module::Module;
-use nvconform_isa::{Layer, Named, Target};
-use nvconform_ptx::Module as PtxModule;
-use nvconform_toolchain::pattern;
+use anyhow::{Result, bail};
+use nvconform_isa::Target;
+use nvconform_toolchain::Options;
+use plan::{Outcome, Plan};
 use rayon::prelude::*;
-use run_lines::{Configuration, Request};
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
-
-const MOST_BYTES: u64 = 4 << 20;
-
-/// Most functions pass, so this many are tried together before any is tried alone.
-const TOGETHER: usize = 32;
+use std::{collections::BTreeSet, path::PathBuf};
 
 /// One function's verdict.
 pub struct Checked {
-    pub file: PathBuf,
     pub function: String,
-    pub toolchain: String,
-    /// The target, the PTX version and any options.
-    pub configuration: String,
+    pub configuration: Configuration,
     pub verdict: Verdict,
     /// `None` for a failure.
     pub fate: Option<Fate>,
 }
 
-pub struct UserFile {
-    pub(crate) path: PathBuf,
-    pub(crate) layer: Layer,
-    pub(crate) text: String,
+/// One file on one toolchain.
+pub struct CheckedFile {
+    pub path: PathBuf,
+    pub toolchain: String,
+    pub remarks: Vec<Remark>,
+    /// In the file's order, and then by configuration.
+    pub functions: Vec<Checked>,
 }
 
-impl UserFile {
-    pub fn read(path: &Path) -> Result<UserFile> {
-        let text = files::read_text(path, MOST_BYTES)?;
-        let layer = path.extension().and_then(|extension| Layer::from_name(&extension.to_str()?.to_lowercase()));
-        let layer = layer.with_context(|| format!("{} is not a .mlir, .ll or .ptx file", path.display()))?;
-        ensure!(
-            layer != Layer::Ptx || PtxModule::target(&text).is_some(),
-            "{} has no .version and .target, or has one that is malformed",
-            path.display()
-        );
-        Ok(UserFile { path: path.into(), layer, text })
+/// Functions that were compiled together, with what each stage made of them.
+pub struct Explained {
+    pub functions: Vec<Checked>,
+    /// Each with its heading.
+    pub texts: Vec<(&'static str, String)>,
+    pub finding: Option<Finding>,
+}
+
+impl Outcome<'_> {
+    fn checked(&self, subject: usize) -> Checked {
+        let (function, configuration) = (self.part.module.name(subject).into(), self.group.configuration.clone());
+        Checked { function, configuration, verdict: self.group.judged.verdict.clone(), fate: self.fate() }
     }
 
-    fn modules(&self, bench: Bench) -> Result<Vec<Module>> {
-        let modules = match self.layer {
-            Layer::Mlir => mlir::modules(bench, &self.text)?,
-            Layer::Llvm => vec![llvm::module(&self.text)],
-            Layer::Ptx => vec![ptx::module(&self.text)],
-        };
-        let has_function = modules.iter().any(|module| !module.functions().is_empty());
-        ensure!(has_function, "{} has no function with a body", self.path.display());
-        Ok(modules)
+    fn finding(&self, bench: Bench, known: &Known) -> Result<Option<Finding>> {
+        let (case, judged) = (&self.group.case, &self.group.judged);
+        judged.verdict.failure().map(|_| bench.minimise_text(case.clone(), judged.clone(), known)).transpose()
     }
 }
 
-/// Some neighbouring functions of a file.
-struct Portion<'a> {
-    file: &'a UserFile,
-    module: &'a Module,
-    functions: Vec<usize>,
-    requests: &'a [Request],
-    /// The hash of the file's text and of the module's place in it.
-    source: CaseId,
-}
-
-/// What became of one function in one configuration.
-struct Outcome {
-    function: usize,
-    request: Request,
-    verdict: Verdict,
-    fresh: bool,
-    finding: Option<Finding>,
-}
-
-/// The functions of LLVM IR or generic MLIR, with a linkage that obliges a compiler to emit them.
-fn exported(functions: &str) -> String {
-    let in_ir = pattern!(r"(?m)^(\s*define) (?:internal|private|linkonce|linkonce_odr|available_externally) ");
-    let in_mlir = pattern!(r"#llvm\.linkage<(?:internal|private|linkonce|linkonce_odr|available_externally)>");
-    in_mlir.replace_all(&in_ir.replace_all(functions, "$1 "), "#llvm.linkage<external>").into_owned()
-}
-
-impl Portion<'_> {
-    /// By function, and then by configuration.
-    fn judge(&self, bench: Bench) -> Result<Vec<Outcome>> {
-        let each = |&request: &Request| self.judge_some(bench, &self.functions, request);
-        let outcomes: Vec<_> = self.requests.par_iter().map(each).collect::<Result<_>>()?;
-        let mut outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
-        outcomes.sort_by_key(|outcome| outcome.function);
-        Ok(outcomes)
+/// Fails if there is nothing to check at all, which is bad input and no result.
+fn require_code(plans: &[Plan]) -> Result<()> {
+    match plans.first().filter(|_| plans.iter().all(|plan| plan.parts.is_empty())) {
+        Some(plan) => bail!("{}: {}", plan.file.path.display(), plan.lines.remarks[0].sentence),
+        None => Ok(()),
     }
+}
 
-    fn judge_some(&self, bench: Bench, functions: &[usize], request: Request) -> Result<Vec<Outcome>> {
-        let judge = |case: &TextCase| match self.module.settled.clone() {
-            Some(verdict) => Ok(TextJudged::new(case.unit(), verdict)),
-            None => bench.judge_texts(std::slice::from_ref(case)).map(|mut judged| judged.remove(0)),
+impl Bench<'_> {
+    /// What `check` does with a file, in full. The failures come last, where a reader looks first.
+    pub fn explain_file(
+        &self,
+        file: &UserFile,
+        targets: &[Target],
+        known: &Known,
+    ) -> Result<(Vec<Explained>, Vec<Remark>)> {
+        let plan = Plan::new(*self, file, targets)?;
+        require_code(std::slice::from_ref(&plan))?;
+        let mut outcomes = plan.judge(*self)?;
+        outcomes.sort_by_key(|outcome| outcome.group.judged.verdict.standing());
+        let explain = |outcome: &Outcome| {
+            let judged = &outcome.group.judged;
+            let is_translated = file.layer == nvconform_isa::Layer::Mlir;
+            let texts = [
+                ("Source", Some(judged.unit.source.text())),
+                ("LLVM IR, as translated", judged.ir.clone().filter(|_| is_translated)),
+                ("LLVM IR, after opt", judged.optimised.clone()),
+                ("PTX", judged.ptx.clone()),
+            ];
+            Ok(Explained {
+                functions: outcome.group.subjects.iter().map(|&subject| outcome.checked(subject)).collect(),
+                texts: texts.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect(),
+                finding: outcome.finding(*self, known)?,
+            })
         };
-        let mut case = request.configuration.case(self.module, functions);
-        let mut judged = judge(&case)?;
-        // A compiler may drop a function that nothing else can call, and has then not been tested on it.
-        let drops_one = |ptx: Option<&str>| {
-            let emitted = PtxModule::parse(ptx.unwrap_or_default());
-            functions.iter().any(|&own| emitted.functions().all(|function| function.name() != self.module.name(own)))
-        };
-        let passes = |verdict: &Verdict| matches!(verdict, Verdict::Pass(_));
-        let exported = exported(&case.body);
-        if passes(&judged.verdict) && exported != case.body && drops_one(judged.ptx.as_deref()) {
-            case.body = exported;
-            judged = judge(&case)?;
-        }
-        // Where one function needed lowering, the direct translation of the others is still untested.
-        if functions.len() > 1 && (judged.unit.lower || !passes(&judged.verdict)) {
-            let alone = functions.par_chunks(1).map(|one| self.judge_some(bench, one, request));
-            let mut alone: Vec<_> = alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-            if !passes(&judged.verdict) && alone.iter().all(|outcome| passes(&outcome.verdict)) {
-                let reason =
-                    format!("it passes alone, but with the functions after it the verdict is: {}", judged.verdict);
-                alone[0].verdict = Verdict::Inconclusive(reason);
-            }
-            return Ok(alone);
-        }
-        let (verdict, fresh) = (judged.verdict.clone(), judged.fresh);
-        let mut finding = verdict.failure().map(|_| bench.minimise_text(case, judged)).transpose()?;
-        let outcome =
-            |&function| Outcome { function, request, verdict: verdict.clone(), fresh, finding: finding.take() };
-        Ok(functions.iter().map(outcome).collect())
+        Ok((outcomes.iter().map(explain).collect::<Result<_>>()?, plan.remarks(&outcomes)))
     }
 }
 
 impl Campaign {
     /// `targets` replace those of the files.
-    pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target]) -> Result<Vec<Checked>> {
+    pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target]) -> Result<Vec<CheckedFile>> {
         self.use_lab(lab);
         self.tally().scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
+        let plan = |bench| files.par_iter().map(|file| Plan::new(bench, file, targets)).collect::<Result<Vec<_>>>();
         let mut all = Vec::new();
         for bench in lab.benches() {
             self.progress.phase(&bench.toolchain.name);
-            let modules: Vec<_> = files.par_iter().map(|file| file.modules(bench)).collect::<Result<_>>()?;
-            let mut configured = Vec::new();
-            for (file, modules) in files.iter().zip(&modules) {
-                for chip in run_lines::unknown_chips(&file.text).filter(|_| targets.is_empty()) {
-                    self.leave_unjudged(format!(
-                        "A RUN line of {} names `{chip}`, which is no target.",
-                        file.path.display()
-                    ));
-                }
-                let (run_lines, text) = (run_lines::configurations(&file.text), CaseId::of_parts(&[&file.text]));
-                for (index, module) in modules.iter().enumerate().filter(|(_, own)| !own.functions().is_empty()) {
-                    let requests = Configuration::choose(bench, &run_lines, module, targets)?;
-                    self.progress.expect(module.functions().len() * requests.len());
-                    configured.push((file, module, requests, CaseId::of_parts(&[&text, &index])));
-                }
+            let plans = plan(bench)?;
+            if lab.toolchains.len() == 1 {
+                require_code(&plans)?;
             }
-            let mut portions = Vec::new();
-            for &(file, module, ref requests, source) in &configured {
-                let portion =
-                    |functions: &[usize]| Portion { file, module, functions: functions.into(), requests, source };
-                // PTX goes to ptxas as it is, so there the whole file must pass too.
-                let together = if module.layer == Layer::Ptx { usize::MAX } else { TOGETHER };
-                portions.extend(module.functions().chunks(together).map(portion));
-            }
-            let judge = |portion: &Portion| {
-                let outcomes = portion.judge(bench)?.into_iter();
-                Ok(outcomes.map(|outcome| self.record_checked(bench, portion, outcome)).collect::<Vec<_>>())
-            };
-            all.extend(
-                portions.par_iter().with_max_len(1).map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
-            );
+            self.progress.expect(plans.iter().map(Plan::size).sum());
+            let checked = plans.par_iter().with_max_len(1).map(|plan| self.check_file(bench, plan));
+            all.extend(checked.collect::<Result<Vec<_>>>()?);
         }
-        all.chunk_by(|a, b| (&a.file, &a.toolchain) == (&b.file, &b.toolchain))
-            .for_each(|own| self.require_checked(own));
         Ok(all)
     }
 
-    fn record_checked(&self, bench: Bench, portion: &Portion, outcome: Outcome) -> Checked {
-        let Outcome { function, request: Request { configuration, asked, must_fail }, verdict, fresh, finding } =
-            outcome;
-        let (file, toolchain) = (portion.file.path.clone(), bench.toolchain.name.clone());
-        let (family, function, target) =
-            (file.display().to_string(), portion.module.name(function).to_string(), configuration.target);
-        self.record_text(Place { toolchain: &toolchain, family: &family, form: &function, target }, &verdict, fresh);
+    fn check_file(&self, bench: Bench, plan: &Plan) -> Result<CheckedFile> {
+        let outcomes = plan.judge(bench)?;
+        let record = |outcome: &Outcome| {
+            let mut finding = outcome.finding(bench, &self.known)?;
+            let part = plan.parts.iter().position(|part| std::ptr::eq(part, outcome.part));
+            let one =
+                |&subject| ((part, subject), self.record_checked(bench, plan.file, outcome, subject, finding.take()));
+            Ok(outcome.group.subjects.iter().map(one).collect::<Vec<_>>())
+        };
+        let mut functions: Vec<_> =
+            outcomes.par_iter().map(record).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        functions.sort_by_key(|&(place, _)| place);
+        self.progress.advance(plan.size());
+        let checked = CheckedFile {
+            path: plan.file.path.clone(),
+            toolchain: bench.toolchain.name.clone(),
+            remarks: plan.remarks(&outcomes),
+            functions: functions.into_iter().map(|(_, checked)| checked).collect(),
+        };
+        self.require_checked(&checked, plan.file.is_named);
+        Ok(checked)
+    }
+
+    fn record_checked(
+        &self,
+        bench: Bench,
+        file: &UserFile,
+        outcome: &Outcome,
+        subject: usize,
+        finding: Option<Finding>,
+    ) -> Checked {
+        let (checked, toolchain, family) =
+            (outcome.checked(subject), &bench.toolchain.name, file.path.display().to_string());
+        let (Checked { function, configuration, verdict, .. }, asked) = (&checked, &outcome.request.asked);
+        let place = Place { toolchain, family: &family, form: function, target: configuration.target };
+        self.record_text(place, verdict, outcome.group.judged.fresh);
 
         // A regression is a matter of names, which outlast an edit of the file and a change of toolchain. A fix is a
         // matter of contents, so it has an id of its own, under which only an ending that could be a fix is entered.
-        let by_name = CaseId::of_parts(&[&file.file_name().unwrap_or_default().display(), &function, &asked]);
-        let by_contents = CaseId::of_parts(&[&portion.source, &function, &configuration]);
-        let refusable = must_fail || portion.module.expected_errors.account_for(&verdict);
+        let triple = asked.options.triple.clone().filter(|triple| !triple.is_like_usual());
+        let by_name = CaseId::of_parts(&[&file.path.file_name().unwrap_or_default().display(), function, asked]);
+        let by_name = by_name.with_options(&Options { triple, ..asked.options.clone() });
+        let by_contents = CaseId::of_parts(&[&outcome.part.source, function, configuration]);
         let label = format!("{family}: {function} ({configuration})");
-        let entry = Entry { case: by_name, sampling: 0, label: &label, refusable };
-        self.enter(&toolchain, entry, &verdict);
+        let entry = Entry { case: by_name, sampling: 0, label: &label, refusable: outcome.refusable };
+        self.enter(toolchain, entry, verdict);
         if verdict.standing().is_judged() {
-            self.enter(&toolchain, Entry { case: by_contents, label: "", ..entry }, &verdict);
+            self.enter(toolchain, Entry { case: by_contents, label: "", ..entry }, verdict);
         }
         if let Some(mut finding) = finding {
-            finding.evidence.form = Some((family, function.clone(), target.to_string()));
+            finding.evidence.form = Some((family, function.clone(), configuration.target.to_string()));
             finding.evidence.witness = Some(Witness { case: by_contents, sampling: None });
             self.add(finding);
         }
-        self.progress.advance(1);
-        // A translator that declines an op refuses it too, as far as a `not` is concerned.
-        let declined = must_fail && matches!(verdict, Verdict::Declined(..));
-        let fate = if declined { Some(Fate::Refused) } else { verdict.fate(refusable) };
-        Checked { file, function, toolchain, configuration: configuration.to_string(), verdict, fate }
+        checked
     }
 
-    /// Reports the functions of one file, on one toolchain, that did not get through for a reason that is no finding.
-    fn require_checked(&self, checked: &[Checked]) {
-        let (file, toolchain) = (checked[0].file.display(), &checked[0].toolchain);
+    /// Reports what of a file did not get through for a reason that is no finding. A folder may hold tests of other
+    /// tools and of features that the toolchain lacks, so those count only against a file that `is_named`.
+    fn require_checked(&self, checked: &CheckedFile, is_named: bool) {
+        let (file, toolchain) = (checked.path.display().to_string(), &checked.toolchain);
+        for Remark { sentence, is_gap } in &checked.remarks {
+            self.tally().note(toolchain, &file, Standing::Unsupported, sentence, 1, || file.clone());
+            if *is_gap && is_named {
+                self.leave_unjudged(format!("In {file} on {toolchain}: {sentence}"));
+            }
+        }
         let reasons = [
             (Fate::Rejected, "refused, and no `expected-error` or `not` says that it should be"),
             (Fate::Unjudged, "not judged"),
         ];
+        let counted =
+            || checked.functions.iter().filter(|own| is_named || own.verdict.standing() != Standing::Unsupported);
         for (fate, reason) in reasons {
-            let mut functions = checked.iter().filter(|own| own.fate == Some(fate)).map(|own| &own.function);
+            let mut functions = counted().filter(|own| own.fate == Some(fate)).map(|own| &own.function);
             if let Some(first) = functions.next() {
                 let others = functions.filter(|&name| name != first).collect::<BTreeSet<_>>().len();
                 let others = if others == 0 { String::new() } else { format!(", like {others} more,") };

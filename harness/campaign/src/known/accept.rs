@@ -45,8 +45,20 @@ impl Known {
         };
         let Signature { kind, stage, op, rule, dimensions } = finding.signature.clone();
         let cases = cases.into_iter().collect();
-        let mut entry =
-            Entry { id: id.into(), kind, stage, op, rule, dimensions, reason, toolchains, kernel, cases, data };
+        let mut entry = Entry {
+            id: id.into(),
+            kind,
+            stage,
+            op,
+            rule,
+            dimensions,
+            reason,
+            toolchains,
+            kernel,
+            cases,
+            forms: Vec::new(),
+            data,
+        };
         entry.data = entry.data.take().or(entry.needs_data().then(Default::default));
         let text = if earlier.is_some() { updated(&text, &entry)? } else { appended(&text, &entry)? };
         Known::parse(&text).context("the list would not read back")?;

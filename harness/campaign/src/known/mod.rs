@@ -29,6 +29,9 @@ pub struct Entry {
     /// The hashes of its cases, where they are text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     cases: Vec<CaseId>,
+    /// For an entry that names only an op, the forms of PTX in which `check` takes a failure for it. Without any, all count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    forms: Vec<String>,
     /// The data on which the kernel fails, if it needs any.
     pub data: Option<Data>,
 }
@@ -42,6 +45,10 @@ impl Entry {
             rule: self.rule.clone(),
             dimensions: self.dimensions.clone(),
         }
+    }
+
+    pub(crate) fn has_form(&self, form: &str) -> bool {
+        self.forms.is_empty() || self.forms.iter().any(|own| own == form)
     }
 
     /// Whether its kernel may fail on some data and pass on other.

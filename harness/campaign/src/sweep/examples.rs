@@ -17,7 +17,8 @@ pub fn read(bench: Bench, files: &[UserFile]) -> Result<String> {
     let mut text = String::new();
     for file in files {
         ensure!(file.layer == Layer::Mlir, "{} is no .mlir file", file.path.display());
-        let parsed = bench.toolchain.normalise(&chunks(&file.text))?;
+        let own = file.text(bench.toolchain)?.map_err(anyhow::Error::msg)?;
+        let parsed = bench.toolchain.normalise(&chunks(&own))?;
         if let Some(Err(failure)) = parsed.first().filter(|_| parsed.iter().all(Result::is_err)) {
             bail!("{} cannot parse {}: {}", bench.toolchain.name, file.path.display(), gist(&failure.message));
         }

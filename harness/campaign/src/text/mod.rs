@@ -3,10 +3,11 @@
 //! Only what needs no semantics is judged: no stage may die, what a verifier passes must translate to valid IR, and
 //! what the back end emits ptxas must accept. Any refusal counts as right, unless later stages contradict it.
 
+mod identity;
 mod minimise;
 mod syntax;
 
-pub use syntax::{chunks, items, op_on};
+pub use syntax::{chunks, instruction_on, items, op_on};
 
 use crate::{
     Bench, Campaign, Case, Kind, Signature, Verdict,
@@ -53,7 +54,7 @@ impl Expectation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TextCase {
-    /// The op or intrinsic, or else the function.
+    /// The op or intrinsic, or else the function. It is only a label.
     pub op: String,
     pub layer: Layer,
     pub target: Target,
@@ -126,6 +127,7 @@ impl TextCase {
     }
 }
 
+#[derive(Clone)]
 pub struct TextJudged {
     pub verdict: Verdict,
     /// The way that the verdict is about.
@@ -135,12 +137,24 @@ pub struct TextJudged {
     pub optimised: Option<String>,
     pub ptx: Option<String>,
     pub fresh: bool,
+    /// Whether no tool was given it, so that the verdict says nothing about its code.
+    pub is_untried: bool,
+    pub timed_out: bool,
 }
 
 impl TextJudged {
     /// With nothing that a tool made.
     pub fn new(unit: Unit, verdict: Verdict) -> TextJudged {
-        TextJudged { verdict, unit, ir: None, optimised: None, ptx: None, fresh: false }
+        TextJudged {
+            verdict,
+            unit,
+            ir: None,
+            optimised: None,
+            ptx: None,
+            fresh: false,
+            is_untried: true,
+            timed_out: false,
+        }
     }
 }
 
@@ -279,6 +293,20 @@ impl Bench<'_> {
         })
     }
 
+    /// The verdict where ptxas's refusal of what the back end emitted says nothing against the back end.
+    fn excuse(&self, unit: &Unit, ptx: Option<&str>) -> Result<Option<Verdict>> {
+        if !self.ptxas.knows(unit.target, unit.version)? {
+            return Ok(Some(Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))));
+        }
+        let Some(ptx) = ptx.filter(|_| unit.source.whole) else { return Ok(None) };
+        // LLVM takes an intrinsic that it does not know for a function that another module defines.
+        if let Some(unknown) = pattern!(r"(?m)^\.extern \.func .*\b(llvm\.[\w.]+)").captures(ptx) {
+            return Ok(Some(Verdict::Unsupported(format!("the toolchain lacks {}", &unknown[1]))));
+        }
+        let is_too_narrow = ptx.contains("\n.address_size 32") && !self.ptxas.has_32_bit_addresses()?;
+        Ok(is_too_narrow.then_some(Verdict::Pass(Stage::Llc)))
+    }
+
     fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
         let compiles = |unit: &Unit| unit.source.layer != Layer::Ptx;
         let usable = units
@@ -306,12 +334,13 @@ impl Bench<'_> {
             } else {
                 (assembled.next().expect("each module has an answer").err(), None)
             };
-            judged.verdict = match (judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()), misprint) {
-                _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas)
-                    && !self.ptxas.knows(unit.target, unit.version)? =>
-                {
-                    Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))
-                }
+            (judged.is_untried, judged.timed_out) = (false, failure.as_ref().is_some_and(|own| own.how == How::Hung));
+            let excuse = match &failure {
+                Some(failure) if failure.stage == Stage::Ptxas => self.excuse(unit, judged.ptx.as_deref())?,
+                _ => None,
+            };
+            let verdict = excuse.unwrap_or_else(|| judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()));
+            judged.verdict = match (verdict, misprint) {
                 (Verdict::Pass(_), Some(misprint)) => misprinted(misprint),
                 (verdict, _) => verdict,
             };

@@ -117,6 +117,21 @@ impl Toolchain {
         self.targets.read().expect("no holder panics")[&(target, None)]
     }
 
+    /// What the back end compiles for when it is told only this much, if it has such a default.
+    pub fn defaults(
+        &self,
+        target: Option<Target>,
+        version: Option<PtxVersion>,
+    ) -> Result<Option<(Target, PtxVersion)>> {
+        if let (None, None, Kind::Folder(folder)) = (target, self.default_chip.get(), &self.kind) {
+            let output = Folder::on_ir(self, &folder.llc, &function("", ""), [format!("-mtriple={}", ir::TRIPLE)], 1)?;
+            _ = self.default_chip.set(Module::target(&output.stdout).map(|(chip, _)| chip));
+        }
+        let Some(target) = target.or(self.default_chip.get().copied().flatten()) else { return Ok(None) };
+        self.learn_targets([(target, version)])?;
+        Ok(self.targets.read().expect("no holder panics")[&(target, version)].filter(|&(chip, _)| chip == target))
+    }
+
     /// The pair must have been learnt.
     pub fn has_target(&self, target: Target, version: PtxVersion) -> bool {
         self.targets.read().expect("no holder panics")[&(target, Some(version))] == Some((target, version))

@@ -1,0 +1,222 @@
+//! Gives each function of a module its verdict on legality, in as few runs of the tools as it can.
+//!
+//! The module is compiled whole. Only if that fails is it cut up, and a subject is blamed only if it fails alone.
+
+use super::{
+    configuration::{Configuration, Request},
+    module::{Module, Role},
+};
+use crate::{
+    Bench, Kind, Verdict,
+    text::{Expectation, TextCase, TextJudged},
+};
+use anyhow::Result;
+use nvconform_isa::Stage;
+use nvconform_ptx::Module as PtxModule;
+use nvconform_toolchain::pattern;
+use rayon::prelude::*;
+use std::collections::HashSet;
+
+/// So few subjects are cheaper to try one by one than to halve.
+const FEW: usize = 4;
+
+/// Subjects that were compiled together, and so share their verdict and each stage's text.
+pub struct Group {
+    pub subjects: Vec<usize>,
+    pub configuration: Configuration,
+    pub case: TextCase,
+    pub judged: TextJudged,
+}
+
+impl Group {
+    fn passes(&self) -> bool {
+        matches!(self.judged.verdict, Verdict::Pass(_))
+    }
+
+    /// The stage that did not take it.
+    fn stopped_at(&self) -> Option<Stage> {
+        match &self.judged.verdict {
+            Verdict::Refused(stage, _) => Some(*stage),
+            verdict => verdict.failure().map(|fail| fail.seen),
+        }
+    }
+
+    /// The words of the tool's complaint, and the functions that have the lines of PTX which it points to.
+    fn named(&self) -> HashSet<&str> {
+        let message = match &self.judged.verdict {
+            Verdict::Refused(_, message) => message,
+            verdict => verdict.failure().map_or("", |fail| &fail.message),
+        };
+        let module = PtxModule::parse(self.judged.ptx.as_deref().unwrap_or_default());
+        let owner = |found: regex::Captures| {
+            let line: u32 = found[1].parse().ok()?;
+            module.items.iter().rfind(|item| item.line <= line).map(|item| item.name())
+        };
+        let words =
+            pattern!(r"(?:function:? '?|@)([$.\w]+)").captures_iter(message).map(|found| found.extract::<1>().1[0]);
+        words.chain(pattern!(r"\bline (\d+)").captures_iter(message).filter_map(owner)).collect()
+    }
+}
+
+/// The functions of LLVM IR or generic MLIR, with a linkage that obliges a compiler to emit them.
+fn exported(functions: &str) -> String {
+    let in_ir = pattern!(r"(?m)^(\s*define) (?:internal|private|linkonce|linkonce_odr|available_externally) ");
+    let in_mlir = pattern!(r"#llvm\.linkage<(?:internal|private|linkonce|linkonce_odr|available_externally)>");
+    in_mlir.replace_all(&in_ir.replace_all(functions, "$1 "), "#llvm.linkage<external>").into_owned()
+}
+
+#[derive(Clone, Copy)]
+pub struct Narrowing<'a> {
+    bench: Bench<'a>,
+    module: &'a Module,
+    request: &'a Request,
+    /// Whether the subjects are given external linkage.
+    exports: bool,
+}
+
+impl<'a> Narrowing<'a> {
+    /// The groups in which the module's listed subjects end up, and those of any other subject that is to blame.
+    pub fn judge(bench: Bench<'a>, module: &'a Module, request: &'a Request) -> Result<Vec<Group>> {
+        let narrowing = Narrowing { bench, module, request, exports: false };
+        let mut groups = narrowing.narrow(narrowing.first_suitable(&module.subjects())?)?;
+        let dropped: Vec<_> = groups.iter_mut().flat_map(|group| narrowing.take_dropped(group)).collect();
+        if !dropped.is_empty() {
+            let exporting = Narrowing { exports: true, ..narrowing };
+            groups.extend(exporting.narrow(exporting.first_suitable(&dropped)?)?);
+        }
+        narrowing.blame_once(&mut groups);
+        groups.retain(|group| !group.subjects.is_empty());
+        Ok(groups)
+    }
+
+    fn compile(&self, subjects: &[usize], configuration: &Configuration) -> Result<Group> {
+        let mut case = configuration.case(self.module, subjects);
+        if self.exports {
+            case.body = exported(&case.body);
+        }
+        let judged = match self.module.settled.clone() {
+            Some(verdict) => TextJudged::new(case.unit(), verdict),
+            None => self.bench.judge_texts(std::slice::from_ref(&case))?.remove(0),
+        };
+        Ok(Group { subjects: subjects.into(), configuration: configuration.clone(), case, judged })
+    }
+
+    /// Whether another target or version could be what the code is meant for.
+    fn may_not_suit(&self, group: &Group) -> bool {
+        let is_expected = self.request.must_fail || self.module.expect == Expectation::Refusal;
+        !is_expected
+            && self.module.settled.is_none()
+            && match &group.judged.verdict {
+                Verdict::Refused(Stage::MlirVerify, message) => message.contains("sm_"),
+                Verdict::Refused(stage, _) => *stage >= Stage::Llc,
+                // A defect on a target that the file never asked for is none of its concern.
+                Verdict::Fail(fail) => {
+                    self.request.is_guess && matches!(fail.symptom.kind, Kind::InvalidPtx | Kind::OverStrict)
+                }
+                _ => false,
+            }
+    }
+
+    /// The subjects in the first configuration that suits them.
+    fn first_suitable(&self, subjects: &[usize]) -> Result<Group> {
+        let mut best = self.compile(subjects, &self.request.configurations[0])?;
+        for configuration in &self.request.configurations[1..] {
+            if !self.may_not_suit(&best) {
+                break;
+            }
+            let next = self.compile(subjects, configuration)?;
+            // Where none does, a finding tells more than a refusal, unless it is only that the target lacks the op.
+            let tells_more = self.request.is_guess && subjects.len() == 1 && next.stopped_at() > best.stopped_at();
+            if next.passes() || tells_more {
+                best = next;
+            }
+        }
+        Ok(best)
+    }
+
+    fn narrow(&self, mut group: Group) -> Result<Vec<Group>> {
+        // Where one function needed lowering, the direct translation of the others is still untested.
+        let is_direct_pass = group.passes() && !group.judged.unit.lower;
+        if is_direct_pass || group.subjects.len() == 1 || self.module.settled.is_some() || group.judged.is_untried {
+            return Ok(vec![group]);
+        }
+        // All need the preamble, so if that fails alone there is nothing to learn from the rest.
+        if let Some(at) = group.subjects.iter().position(|&own| self.module.role(own) == Role::Preamble) {
+            let preamble = self.first_suitable(&[group.subjects.remove(at)])?;
+            if !preamble.passes() {
+                return Ok(vec![preamble, group]);
+            }
+        }
+        let names = group.named();
+        let (alone, rest): (Vec<usize>, Vec<usize>) = group
+            .subjects
+            .iter()
+            .partition(|&&own| group.subjects.len() <= FEW || names.contains(self.module.name(own)));
+        let parts: Vec<_> = alone.chunks(1).chain(rest.chunks(rest.len().div_ceil(2).max(1))).collect();
+        let judge = |part: &&[usize]| match part {
+            [_] => self.first_suitable(part).map(|group| vec![group]),
+            _ => self.narrow(self.compile(part, &self.request.configurations[0])?),
+        };
+        let mut groups: Vec<_> =
+            parts.par_iter().map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        // Parts may need different targets or routes, or less time than the whole. Anything else needs explaining.
+        let is_plain = |own: &Group| own.passes() && own.configuration == group.configuration;
+        if !group.passes() && !group.judged.timed_out && groups.iter().all(is_plain) {
+            let first = self.module.listed().into_iter().find(|own| group.subjects.contains(own));
+            let first = first.unwrap_or(group.subjects[0]);
+            groups.iter_mut().for_each(|own| own.subjects.retain(|&own| own != first));
+            group.subjects = vec![first];
+            // A test may well expect a refusal that takes several functions.
+            if !(self.request.must_fail && matches!(group.judged.verdict, Verdict::Refused(..))) {
+                let reason = format!("it passes alone, but with the others the verdict is: {}", group.judged.verdict);
+                group.judged.verdict = Verdict::Inconclusive(reason);
+            }
+            groups.push(group);
+        }
+        Ok(groups)
+    }
+
+    /// Takes out the functions that the compiler dropped as unused, and so has not been tested on. One whose name PTX
+    /// cannot spell is renamed, which only works while it is internal.
+    fn take_dropped(&self, group: &mut Group) -> Vec<usize> {
+        let Some(ptx) = group.judged.ptx.as_deref().filter(|_| group.passes()) else { return Vec::new() };
+        let emitted: HashSet<_> = PtxModule::parse(ptx).functions().map(|function| function.name()).collect();
+        let is_dropped = |&mut own: &mut usize| {
+            let (name, text) = (self.module.name(own), self.module.text(own));
+            self.module.role(own) == Role::Function
+                && !emitted.contains(name)
+                && pattern!(r"^[a-zA-Z_$][$\w]*$").is_match(name)
+                && exported(text) != text
+        };
+        group.subjects.extract_if(.., is_dropped).collect()
+    }
+
+    /// Leaves the blame for a bad global with the global, and that for a bad function with the function.
+    fn blame_once(&self, groups: &mut [Group]) {
+        let (module, listed) = (self.module, self.module.listed());
+        let failing = |groups: &[Group]| -> Vec<usize> {
+            let alone = groups.iter().filter(|group| group.subjects.len() == 1 && group.stopped_at().is_some());
+            alone.map(|group| group.subjects[0]).collect()
+        };
+        let functions: Vec<_> = failing(groups).into_iter().filter(|&own| module.role(own) == Role::Function).collect();
+        for group in groups.iter_mut() {
+            let is_blamed = group.subjects.len() == 1 && !group.passes() && {
+                let needed = module.needed_by(&group.subjects);
+                !functions.iter().any(|function| needed.contains(function))
+            };
+            group.subjects.retain(|own| is_blamed || listed.contains(own));
+        }
+        let culprits: Vec<_> = failing(groups).into_iter().filter(|&own| module.role(own) != Role::Function).collect();
+        for group in groups.iter_mut().filter(|group| group.judged.verdict.failure().is_some()) {
+            let needed = module.needed_by(&group.subjects);
+            let is_cause = |&&culprit: &&usize| {
+                needed.contains(&culprit)
+                    && !module.needed_by(&[culprit]).iter().any(|own| group.subjects.contains(own))
+            };
+            if let Some(&culprit) = culprits.iter().find(is_cause) {
+                let name = module.name(culprit);
+                group.judged.verdict = Verdict::NotRun(format!("it needs {name}, which fails by itself"));
+            }
+        }
+    }
+}

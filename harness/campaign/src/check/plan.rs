@@ -1,0 +1,140 @@
+//! What is to be done with one file on one toolchain.
+
+use super::{
+    UserFile,
+    configuration::Request,
+    llvm, mlir,
+    module::Module,
+    narrow::{Group, Narrowing},
+    ptx,
+    run_lines::{Remark, RunLines},
+};
+use crate::{
+    Bench, Kind, Verdict,
+    ledger::{CaseId, Fate},
+    text::Expectation,
+};
+use anyhow::Result;
+use nvconform_isa::{Layer, Stage, Target};
+use rayon::prelude::*;
+
+/// A module of the file, with the configurations that it is compiled in.
+pub struct Part {
+    pub module: Module,
+    pub requests: Vec<Request>,
+    /// The hash of the file's text and of the module's place in it.
+    pub source: CaseId,
+}
+
+pub struct Plan<'a> {
+    pub file: &'a UserFile,
+    pub parts: Vec<Part>,
+    pub lines: RunLines,
+}
+
+/// A group with what it is a part of.
+pub struct Outcome<'a> {
+    pub part: &'a Part,
+    pub request: &'a Request,
+    pub group: Group,
+    /// Whether a refusal is no surprise.
+    pub refusable: bool,
+}
+
+impl Outcome<'_> {
+    /// `None` for a failure.
+    pub fn fate(&self) -> Option<Fate> {
+        match self.group.judged.verdict {
+            // A translator that declines an op refuses it too, as far as a `not` is concerned.
+            Verdict::Declined(..) if self.request.must_fail => Some(Fate::Refused),
+            ref verdict => verdict.fate(self.refusable),
+        }
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// `targets` replace those of the file.
+    pub fn new(bench: Bench, file: &'a UserFile, targets: &[Target]) -> Result<Plan<'a>> {
+        let nothing = |sentence: String| {
+            Ok(Plan {
+                file,
+                parts: Vec::new(),
+                lines: RunLines { remarks: vec![Remark::gap(sentence)], ..RunLines::default() },
+            })
+        };
+        let text = match file.text(bench.toolchain)? {
+            Ok(text) => text,
+            Err(reason) => return nothing(format!("It cannot be read: {reason}.")),
+        };
+        let mut lines = RunLines::of(&text, file.layer);
+        if lines.followed.is_empty() && lines.unstated.short_pointers && !bench.toolchain.has_short_pointers() {
+            lines.unstated.short_pointers = false;
+            let sentence = "Its data layout has short pointers, which the toolchain lacks, so it is compiled without.";
+            lines.remarks.push(Remark::gap(sentence));
+        }
+        let modules = match file.layer {
+            Layer::Mlir => mlir::modules(bench, &text)?,
+            Layer::Llvm => vec![llvm::module(&text)],
+            Layer::Ptx => vec![ptx::module(&text)],
+        };
+        let (mut parts, hash) = (Vec::new(), CaseId::of_parts(&[&text]));
+        for (index, module) in modules.into_iter().enumerate().filter(|(_, own)| !own.listed().is_empty()) {
+            let requests = Request::all(bench.toolchain, &lines, &module, targets)?;
+            parts.push(Part { module, requests, source: CaseId::of_parts(&[&hash, &index]) });
+        }
+        if parts.is_empty() {
+            return nothing("It has no function with a body, and no global.".into());
+        }
+        Ok(Plan { file, parts, lines })
+    }
+
+    /// How many verdicts it will give, unless a global is to blame.
+    pub fn size(&self) -> usize {
+        self.parts.iter().map(|part| part.module.listed().len() * part.requests.len()).sum()
+    }
+
+    pub fn judge<'p>(&'p self, bench: Bench) -> Result<Vec<Outcome<'p>>> {
+        let pairs: Vec<_> =
+            self.parts.iter().flat_map(|part| part.requests.iter().map(move |own| (part, own))).collect();
+        let judge = |(part, request): (&'p Part, &'p Request)| {
+            let groups = Narrowing::judge(bench, &part.module, request)?;
+            Ok(groups.into_iter().map(|group| self.outcome(part, request, group)).collect::<Vec<_>>())
+        };
+        Ok(pairs.into_par_iter().map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn outcome<'p>(&self, part: &'p Part, request: &'p Request, mut group: Group) -> Outcome<'p> {
+        let verdict = &mut group.judged.verdict;
+        let never_came = part.module.expect == Expectation::Refusal
+            && verdict
+                .failure()
+                .is_some_and(|fail| (fail.symptom.kind, fail.seen) == (Kind::VerifierHole, Stage::Ptxas));
+        if never_came && self.lines.skips_passes {
+            *verdict = Verdict::Unsupported("its expected error may come from a pass that is not run".into());
+        }
+        // A test of some other tool, which nobody named, does not claim that its code compiles.
+        let is_unclaimed = self.lines.follows_none && !self.file.is_named;
+        let refusable = request.must_fail || is_unclaimed || part.module.expected_errors.account_for(verdict);
+        Outcome { part, request, group, refusable }
+    }
+
+    /// Those on the file, and those on how it turned out.
+    pub fn remarks(&self, outcomes: &[Outcome]) -> Vec<Remark> {
+        let mut remarks = self.lines.remarks.clone();
+        for Outcome { request, group, .. } in outcomes {
+            let (asked, mut said) = (&request.configurations[0], Vec::new());
+            if !request.is_guess && group.configuration != *asked {
+                said.push(format!(
+                    "llc's own default, {asked}, does not take all of it, so some is judged on another."
+                ));
+            }
+            if matches!(group.judged.verdict, Verdict::Pass(Stage::Llc)) {
+                said.push("ptxas has no 32-bit addresses, so PTX with those is not assembled.".into());
+            }
+            for remark in said.into_iter().map(Remark::note) {
+                remarks.extend((!remarks.contains(&remark)).then_some(remark));
+            }
+        }
+        remarks
+    }
+}
