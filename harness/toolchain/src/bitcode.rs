@@ -27,6 +27,7 @@ impl Toolchain {
                 let first = failure.message.lines().next().unwrap_or_default();
                 Err(first.rsplit("error: ").next().unwrap_or(first).into())
             }
+            None if output.stdout.is_empty() => Err("it holds no module".into()),
             None => Ok(output.stdout),
         })
     }

@@ -4,7 +4,7 @@ use super::{
     module::Module,
     run_lines::{Asked, RunLines},
 };
-use crate::text::TextCase;
+use crate::text::{Expectation, TextCase};
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Target};
 use nvconform_toolchain::{Flag, Options, Toolchain, pattern};
@@ -121,7 +121,9 @@ impl Configuration {
             body = pattern!(r"(?m)^(\s*\.target\s+)sm_\w+").replace(&body, format!("${{1}}{target}")).into_owned();
         }
         let plain = TextCase::new(module.name(subjects[0]), layer, (target, version), module.expect, body);
-        TextCase { optimise, short_pointers, options, check_target: layer == Layer::Mlir, declarations, ..plain }
+        // The verifier looks at the target first, so a guess could keep an expected error from coming.
+        let check_target = layer == Layer::Mlir && (module.expect != Expectation::Refusal || module.target.is_some());
+        TextCase { optimise, short_pointers, options, check_target, declarations, ..plain }
     }
 }
 

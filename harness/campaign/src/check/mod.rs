@@ -28,7 +28,10 @@ use nvconform_isa::Target;
 use nvconform_toolchain::Options;
 use plan::{Outcome, Plan};
 use rayon::prelude::*;
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 /// One function's verdict.
 pub struct Checked {
@@ -129,16 +132,23 @@ impl Campaign {
 
     fn check_file(&self, bench: Bench, plan: &Plan) -> Result<CheckedFile> {
         let outcomes = plan.judge(bench)?;
-        let record = |outcome: &Outcome| {
-            let mut finding = outcome.finding(bench, &self.known)?;
-            let part = plan.parts.iter().position(|part| std::ptr::eq(part, outcome.part));
-            let one =
-                |&subject| ((part, subject), self.record_checked(bench, plan.file, outcome, subject, finding.take()));
-            Ok(outcome.group.subjects.iter().map(one).collect::<Vec<_>>())
-        };
-        let mut functions: Vec<_> =
-            outcomes.par_iter().map(record).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        functions.sort_by_key(|&(place, _)| place);
+        // A test often has dozens of functions that fail alike, and one minimal case serves them all.
+        let (mut alike, mut functions) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for outcome in &outcomes {
+            let (case, judged) = (&outcome.group.case, &outcome.group.judged);
+            alike.entry(judged.verdict.failure().map(|_| case.signature(judged))).or_default().push(outcome);
+        }
+        let minimised = alike.into_par_iter().map(|(_, own)| Ok((own[0].finding(bench, &self.known)?, own)));
+        for (finding, outcomes) in minimised.collect::<Result<Vec<_>>>()? {
+            for outcome in outcomes {
+                let part = plan.parts.iter().position(|part| std::ptr::eq(part, outcome.part));
+                for &subject in &outcome.group.subjects {
+                    let checked = self.record_checked(bench, plan.file, outcome, subject, finding.clone());
+                    functions.push(((part, subject, checked.configuration.clone()), checked));
+                }
+            }
+        }
+        functions.sort_by(|(a, _), (b, _)| a.cmp(b));
         self.progress.advance(plan.size());
         let checked = CheckedFile {
             path: plan.file.path.clone(),

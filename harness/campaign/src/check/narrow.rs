@@ -21,6 +21,7 @@ use std::collections::HashSet;
 const FEW: usize = 4;
 
 /// Subjects that were compiled together, and so share their verdict and each stage's text.
+#[derive(Clone)]
 pub struct Group {
     pub subjects: Vec<usize>,
     pub configuration: Configuration,
@@ -31,6 +32,12 @@ pub struct Group {
 impl Group {
     fn passes(&self) -> bool {
         matches!(self.judged.verdict, Verdict::Pass(_))
+    }
+
+    /// Whether smaller parts could tell no more. Where one function needed lowering, the direct translation of the
+    /// others is still untested.
+    fn is_final(&self) -> bool {
+        (self.passes() && !self.judged.unit.lower) || self.subjects.len() <= 1 || self.judged.is_untried
     }
 
     /// The stage that did not take it.
@@ -78,14 +85,13 @@ impl<'a> Narrowing<'a> {
     /// The groups in which the module's listed subjects end up, and those of any other subject that is to blame.
     pub fn judge(bench: Bench<'a>, module: &'a Module, request: &'a Request) -> Result<Vec<Group>> {
         let narrowing = Narrowing { bench, module, request, exports: false };
-        let mut groups = narrowing.narrow(narrowing.first_suitable(&module.subjects())?)?;
+        let mut groups = narrowing.globals_first(narrowing.first_suitable(&module.subjects())?)?;
         let dropped: Vec<_> = groups.iter_mut().flat_map(|group| narrowing.take_dropped(group)).collect();
         if !dropped.is_empty() {
             let exporting = Narrowing { exports: true, ..narrowing };
             groups.extend(exporting.narrow(exporting.first_suitable(&dropped)?)?);
         }
-        narrowing.blame_once(&mut groups);
-        groups.retain(|group| !group.subjects.is_empty());
+        narrowing.keep_reported(&mut groups);
         Ok(groups)
     }
 
@@ -105,7 +111,7 @@ impl<'a> Narrowing<'a> {
     fn may_not_suit(&self, group: &Group) -> bool {
         let is_expected = self.request.must_fail || self.module.expect == Expectation::Refusal;
         !is_expected
-            && self.module.settled.is_none()
+            && !group.judged.is_untried
             && match &group.judged.verdict {
                 Verdict::Refused(Stage::MlirVerify, message) => message.contains("sm_"),
                 Verdict::Refused(stage, _) => *stage >= Stage::Llc,
@@ -125,7 +131,7 @@ impl<'a> Narrowing<'a> {
                 break;
             }
             let next = self.compile(subjects, configuration)?;
-            // Where none does, a finding tells more than a refusal, unless it is only that the target lacks the op.
+            // Where none suits, the one on which it gets furthest is the likeliest to be meant.
             let tells_more = self.request.is_guess && subjects.len() == 1 && next.stopped_at() > best.stopped_at();
             if next.passes() || tells_more {
                 best = next;
@@ -134,18 +140,45 @@ impl<'a> Narrowing<'a> {
         Ok(best)
     }
 
-    fn narrow(&self, mut group: Group) -> Result<Vec<Group>> {
-        // Where one function needed lowering, the direct translation of the others is still untested.
-        let is_direct_pass = group.passes() && !group.judged.unit.lower;
-        if is_direct_pass || group.subjects.len() == 1 || self.module.settled.is_some() || group.judged.is_untried {
-            return Ok(vec![group]);
-        }
-        // All need the preamble, so if that fails alone there is nothing to learn from the rest.
-        if let Some(at) = group.subjects.iter().position(|&own| self.module.role(own) == Role::Preamble) {
-            let preamble = self.first_suitable(&[group.subjects.remove(at)])?;
-            if !preamble.passes() {
-                return Ok(vec![preamble, group]);
+    /// A bad preamble or global would make all that needs it fail too, so these are judged before the functions.
+    fn globals_first(&self, mut whole: Group) -> Result<Vec<Group>> {
+        let (module, mut groups) = (self.module, Vec::new());
+        let stands_alone =
+            |own: usize| module.needed_by(&[own]).iter().all(|&item| module.role(item) != Role::Function);
+        for role in [Role::Preamble, Role::Global] {
+            if whole.is_final() || whole.passes() {
+                break;
             }
+            let (early, mut rest): (Vec<_>, Vec<_>) =
+                whole.subjects.iter().partition(|&&own| module.role(own) == role && stands_alone(own));
+            if early.is_empty() || rest.is_empty() {
+                continue;
+            }
+            let judged = self.narrow(self.first_suitable(&early)?)?;
+            let mut blocked = Vec::new();
+            for culprit in judged.iter().filter(|group| !group.passes()) {
+                let needs_it = |&mut own: &mut usize| module.needed_by(&[own]).contains(&culprit.subjects[0]);
+                let mut group = Group { subjects: rest.extract_if(.., needs_it).collect(), ..culprit.clone() };
+                if culprit.judged.verdict.failure().is_some() {
+                    let name = module.name(culprit.subjects[0]);
+                    group.judged.verdict = Verdict::NotRun(format!("it needs {name}, which fails by itself"));
+                }
+                blocked.push(group);
+            }
+            let is_explained = !blocked.is_empty();
+            groups.extend(judged.into_iter().chain(blocked));
+            if rest.is_empty() {
+                return Ok(groups);
+            }
+            whole = if is_explained { self.first_suitable(&rest)? } else { Group { subjects: rest, ..whole } };
+        }
+        groups.extend(self.narrow(whole)?);
+        Ok(groups)
+    }
+
+    fn narrow(&self, mut group: Group) -> Result<Vec<Group>> {
+        if group.is_final() {
+            return Ok(vec![group]);
         }
         let names = group.named();
         let (alone, rest): (Vec<usize>, Vec<usize>) = group
@@ -191,32 +224,18 @@ impl<'a> Narrowing<'a> {
         group.subjects.extract_if(.., is_dropped).collect()
     }
 
-    /// Leaves the blame for a bad global with the global, and that for a bad function with the function.
-    fn blame_once(&self, groups: &mut [Group]) {
-        let (module, listed) = (self.module, self.module.listed());
-        let failing = |groups: &[Group]| -> Vec<usize> {
-            let alone = groups.iter().filter(|group| group.subjects.len() == 1 && group.stopped_at().is_some());
-            alone.map(|group| group.subjects[0]).collect()
-        };
-        let functions: Vec<_> = failing(groups).into_iter().filter(|&own| module.role(own) == Role::Function).collect();
+    /// A subject that is not listed is reported only if it fails, and not just for a function that it names.
+    fn keep_reported(&self, groups: &mut Vec<Group>) {
+        let listed: HashSet<_> = self.module.listed().into_iter().collect();
+        let failing = groups.iter().filter(|group| !group.passes()).flat_map(|group| group.subjects.clone());
+        let functions: Vec<_> = failing.filter(|&own| self.module.role(own) == Role::Function).collect();
         for group in groups.iter_mut() {
             let is_blamed = group.subjects.len() == 1 && !group.passes() && {
-                let needed = module.needed_by(&group.subjects);
+                let needed = self.module.needed_by(&group.subjects);
                 !functions.iter().any(|function| needed.contains(function))
             };
             group.subjects.retain(|own| is_blamed || listed.contains(own));
         }
-        let culprits: Vec<_> = failing(groups).into_iter().filter(|&own| module.role(own) != Role::Function).collect();
-        for group in groups.iter_mut().filter(|group| group.judged.verdict.failure().is_some()) {
-            let needed = module.needed_by(&group.subjects);
-            let is_cause = |&&culprit: &&usize| {
-                needed.contains(&culprit)
-                    && !module.needed_by(&[culprit]).iter().any(|own| group.subjects.contains(own))
-            };
-            if let Some(&culprit) = culprits.iter().find(is_cause) {
-                let name = module.name(culprit);
-                group.judged.verdict = Verdict::NotRun(format!("it needs {name}, which fails by itself"));
-            }
-        }
+        groups.retain(|group| !group.subjects.is_empty());
     }
 }

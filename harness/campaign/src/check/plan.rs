@@ -114,6 +114,9 @@ impl<'a> Plan<'a> {
         }
         // A test of some other tool, which nobody named, does not claim that its code compiles.
         let is_unclaimed = self.lines.follows_none && !self.file.is_named;
+        if let (Verdict::Inconclusive(reason), true) = (&verdict, is_unclaimed) {
+            *verdict = Verdict::Unsupported(reason.clone());
+        }
         let refusable = request.must_fail || is_unclaimed || part.module.expected_errors.account_for(verdict);
         Outcome { part, request, group, refusable }
     }
@@ -129,7 +132,10 @@ impl<'a> Plan<'a> {
                 ));
             }
             if matches!(group.judged.verdict, Verdict::Pass(Stage::Llc)) {
-                said.push("ptxas has no 32-bit addresses, so PTX with those is not assembled.".into());
+                said.push(
+                    "What passes up to llc is not assembled: ptxas has no 32-bit addresses, and links no OpenCL."
+                        .into(),
+                );
             }
             for remark in said.into_iter().map(Remark::note) {
                 remarks.extend((!remarks.contains(&remark)).then_some(remark));

@@ -185,13 +185,13 @@ impl Reader<'_> {
 
     fn read_llvm_flags(&mut self, command: &Command) -> Result<(), Remark> {
         let (asked, mut flags) = (&mut self.asked, Vec::new());
-        let (mut triple, mut architecture) = (None, None);
+        let (mut triple, mut architecture, mut chip) = (None, None, None);
         let only_prints = pattern!(r"^-(S|f|debug|debug-only|debug-pass.*|print-.*|stats|filetype|pass-remarks.*)$");
         for flag in &command.flags {
             match flag.split_once('=').unwrap_or((flag, "")) {
                 ("-mtriple", value) => triple = Some(value),
                 ("-march", value) => architecture = Some(value),
-                ("-mcpu", value) => asked.target = Some(value.parse().map_err(Remark::gap)?),
+                ("-mcpu", value) => chip = Some(value),
                 ("-mattr", value) => {
                     for feature in value.split(',').filter(|feature| !feature.is_empty()) {
                         match feature.trim_start_matches('+').strip_prefix("ptx").and_then(|own| own.parse().ok()) {
@@ -211,6 +211,7 @@ impl Reader<'_> {
         if let Some(triple) = architecture.map(|own| format!("{own}{rest}")).or(triple.map(String::from)) {
             asked.options.triple = Some(triple.parse().map_err(Remark::note)?);
         }
+        asked.target = chip.map(str::parse).transpose().map_err(Remark::gap)?.or(asked.target);
         let mut flags = flags.iter().map(|flag| flag.parse()).collect::<Result<Vec<Flag>, _>>().map_err(Remark::gap)?;
         if command.tool == "llc" {
             asked.options.llc = flags;

@@ -29,7 +29,7 @@ pub struct Entry {
     /// The hashes of its cases, where they are text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     cases: Vec<CaseId>,
-    /// For an entry that names only an op, the forms of PTX in which `check` takes a failure for it. Without any, all count.
+    /// For an entry that names only an op, the forms of PTX in which `check` takes a failure for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     forms: Vec<String>,
     /// The data on which the kernel fails, if it needs any.
@@ -47,8 +47,9 @@ impl Entry {
         }
     }
 
-    pub(crate) fn has_form(&self, form: &str) -> bool {
-        self.forms.is_empty() || self.forms.iter().any(|own| own == form)
+    /// Whether it lists the form of PTX that ptxas refuses, or `None` if it has no list.
+    pub(crate) fn lists_form(&self, form: Option<&str>) -> Option<bool> {
+        (!self.forms.is_empty()).then(|| self.forms.iter().any(|own| own == form.unwrap_or("no line")))
     }
 
     /// Whether its kernel may fail on some data and pass on other.

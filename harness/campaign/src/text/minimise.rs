@@ -82,7 +82,7 @@ impl Shrinking<'_> {
     fn take(&mut self, candidate: TextCase) -> Result<bool> {
         self.tries += 1;
         let judged = self.bench.judge_texts(std::slice::from_ref(&candidate))?.remove(0);
-        let way = |own: &TextJudged| (own.verdict.failure().map(|fail| fail.symptom.clone()), own.refused_line());
+        let way = |own: &TextJudged| (own.verdict.failure().map(|fail| fail.symptom.clone()), own.refused_form());
         let is_alike = way(&judged) == way(&self.judged);
         if is_alike {
             (self.case, self.judged) = (candidate, judged);
@@ -125,7 +125,7 @@ impl Bench<'_> {
             shrinking.drop_lines()?;
         }
         let Shrinking { case, judged, .. } = shrinking;
-        let signature = case.signature(&judged, &original, known);
+        let signature = case.known_signature(&judged, &original, known);
         self.describe_text(signature.clone(), &TextCase { op: signature.op, ..case }, &judged)
     }
 }

@@ -5,6 +5,7 @@
 
 mod identity;
 mod minimise;
+mod refusal;
 mod syntax;
 
 pub use syntax::{chunks, instruction_on, items, op_on};
@@ -20,6 +21,7 @@ use crate::{
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
 use nvconform_toolchain::{Depth, Failure, How, Options, Unit, pattern};
+use refusal::Refusal;
 use serde::{Deserialize, Serialize};
 
 /// How far apart in memory a swept op's operands lie.
@@ -294,17 +296,26 @@ impl Bench<'_> {
     }
 
     /// The verdict where ptxas's refusal of what the back end emitted says nothing against the back end.
-    fn excuse(&self, unit: &Unit, ptx: Option<&str>) -> Result<Option<Verdict>> {
+    fn excuse(&self, unit: &Unit, ptx: Option<&str>, failure: &Failure) -> Result<Option<Verdict>> {
         if !self.ptxas.knows(unit.target, unit.version)? {
             return Ok(Some(Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))));
         }
-        let Some(ptx) = ptx.filter(|_| unit.source.whole) else { return Ok(None) };
+        let Some(ptx) = ptx.filter(|_| unit.source.whole && failure.how == How::Refused) else { return Ok(None) };
         // LLVM takes an intrinsic that it does not know for a function that another module defines.
         if let Some(unknown) = pattern!(r"(?m)^\.extern \.func .*\b(llvm\.[\w.]+)").captures(ptx) {
             return Ok(Some(Verdict::Unsupported(format!("the toolchain lacks {}", &unknown[1]))));
         }
         let is_too_narrow = ptx.contains("\n.address_size 32") && !self.ptxas.has_32_bit_addresses()?;
-        Ok(is_too_narrow.then_some(Verdict::Pass(Stage::Llc)))
+        // For OpenCL the back end marks no function as external, and leaves it to that driver to link them.
+        let is_unlinked = ptx.contains("texmode_independent") && failure.message.contains("Unresolved extern");
+        let refusal = Refusal { ptx, message: &failure.message };
+        Ok(match () {
+            _ if is_too_narrow || is_unlinked => Some(Verdict::Pass(Stage::Llc)),
+            _ if refusal.is_authors_fault(&unit.source.text()) => {
+                Some(Verdict::Refused(Stage::Ptxas, failure.message.clone()))
+            }
+            _ => None,
+        })
     }
 
     fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
@@ -336,7 +347,7 @@ impl Bench<'_> {
             };
             (judged.is_untried, judged.timed_out) = (false, failure.as_ref().is_some_and(|own| own.how == How::Hung));
             let excuse = match &failure {
-                Some(failure) if failure.stage == Stage::Ptxas => self.excuse(unit, judged.ptx.as_deref())?,
+                Some(failure) if failure.stage == Stage::Ptxas => self.excuse(unit, judged.ptx.as_deref(), failure)?,
                 _ => None,
             };
             let verdict = excuse.unwrap_or_else(|| judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()));

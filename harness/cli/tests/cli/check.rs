@@ -151,7 +151,7 @@ fn an_unusable_file_gets_its_cause() {
     check("bitcode.ll", b"BC\xC0\xDE\x35\x14\0\0").exits(2).says("is binary");
     check("wide.mlir", b"\xFF\xFEl\0l\0").exits(2).says("UTF-8");
     check("large.ll", &vec![b';'; 5 << 20]).exits(2).says("limit of 4 MiB");
-    check("kernel.cu", b"int x;").exits(2).says(".mlir, .ll or .ptx");
+    check("kernel.cu", b"int x;").exits(2).says(".mlir, .ll, .llir, .bc or .ptx");
     check("prose.ll", b"; only a comment\n").exits(2).says("has no function");
     check("typo.mlir", b"llvm.func @f( {\n").exits(3).says("cannot parse");
     check("typo.ll", b"define void @f() {\n  rett void\n}\n").exits(3).says("cannot read");

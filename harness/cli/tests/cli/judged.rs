@@ -148,7 +148,7 @@ fn a_function_that_the_compiler_would_drop_is_still_compiled() {
         format!("// RUN: opt -O2 | llc -mcpu=sm_80\nllvm.func internal @unused() {{\n{asm}\nllvm.return\n}}\n"),
     );
     for words in ["unused.ll", "unused.ll --toolchain llvm-21", "unused.mlir --toolchain llvm-21"] {
-        desk.run(&format!("check {words} --no-known")).exits(1).says("invalid-ptx");
+        desk.run(&format!("check {words} --no-known")).exits(3).says("refused by ptxas");
     }
 }
 
