@@ -79,13 +79,17 @@ pub struct Narrowing<'a> {
     request: &'a Request,
     /// Whether the subjects are given external linkage.
     exports: bool,
+    /// Whether it is still to be seen that MLIR's printed form parses back.
+    round_trip: bool,
 }
 
 impl<'a> Narrowing<'a> {
     /// The groups in which the module's listed subjects end up, and those of any other subject that is to blame.
     pub fn judge(bench: Bench<'a>, module: &'a Module, request: &'a Request) -> Result<Vec<Group>> {
-        let narrowing = Narrowing { bench, module, request, exports: false };
-        let mut groups = narrowing.globals_first(narrowing.first_suitable(&module.subjects())?)?;
+        let narrowing = Narrowing { bench, module, request, exports: false, round_trip: true };
+        let whole = narrowing.first_suitable(&module.subjects())?;
+        let narrowing = narrowing.after(&whole);
+        let mut groups = narrowing.globals_first(whole)?;
         let dropped: Vec<_> = groups.iter_mut().flat_map(|group| narrowing.take_dropped(group)).collect();
         if !dropped.is_empty() {
             let exporting = Narrowing { exports: true, ..narrowing };
@@ -95,6 +99,11 @@ impl<'a> Narrowing<'a> {
         Ok(groups)
     }
 
+    /// For parts of the group, or the same in another configuration.
+    fn after(&self, group: &Group) -> Narrowing<'a> {
+        Narrowing { round_trip: self.round_trip && !group.judged.round_trips, ..*self }
+    }
+
     fn compile(&self, subjects: &[usize], configuration: &Configuration) -> Result<Group> {
         let mut case = configuration.case(self.module, subjects);
         if self.exports {
@@ -102,7 +111,7 @@ impl<'a> Narrowing<'a> {
         }
         let judged = match self.module.settled.clone() {
             Some(verdict) => TextJudged::new(case.unit(), verdict),
-            None => self.bench.judge_texts(std::slice::from_ref(&case))?.remove(0),
+            None => self.bench.judge_text(&case, self.round_trip)?,
         };
         Ok(Group { subjects: subjects.into(), configuration: configuration.clone(), case, judged })
     }
@@ -130,7 +139,8 @@ impl<'a> Narrowing<'a> {
             if !self.may_not_suit(&best) {
                 break;
             }
-            let next = self.compile(subjects, configuration)?;
+            let mut next = self.after(&best).compile(subjects, configuration)?;
+            next.judged.round_trips |= best.judged.round_trips;
             // Where none suits, the one on which it gets furthest is the likeliest to be meant.
             let tells_more = self.request.is_guess && subjects.len() == 1 && next.stopped_at() > best.stopped_at();
             if next.passes() || tells_more {

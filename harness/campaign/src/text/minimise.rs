@@ -3,6 +3,7 @@
 use super::{Expectation, TextCase, TextJudged, instruction_on};
 use crate::{Bench, Known, results::Finding};
 use anyhow::Result;
+use nvconform_isa::Stage;
 use nvconform_toolchain::{Options, pattern};
 
 /// Each try compiles the function, so a case that is still shrinking after so many is left as it is.
@@ -81,7 +82,8 @@ impl Shrinking<'_> {
     /// Goes on with the candidate if it fails in the same way.
     fn take(&mut self, candidate: TextCase) -> Result<bool> {
         self.tries += 1;
-        let judged = self.bench.judge_texts(std::slice::from_ref(&candidate))?.remove(0);
+        let may_be_misprint = self.judged.verdict.failure().is_some_and(|fail| fail.seen == Stage::MlirVerify);
+        let judged = self.bench.judge_text(&candidate, may_be_misprint)?;
         let way = |own: &TextJudged| (own.verdict.failure().map(|fail| fail.symptom.clone()), own.refused_form());
         let is_alike = way(&judged) == way(&self.judged);
         if is_alike {

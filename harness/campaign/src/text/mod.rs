@@ -142,6 +142,8 @@ pub struct TextJudged {
     /// Whether no tool was given it, so that the verdict says nothing about its code.
     pub is_untried: bool,
     pub timed_out: bool,
+    /// Whether its MLIR was seen to print and parse back, so that its parts need not be tried for that again.
+    pub round_trips: bool,
 }
 
 impl TextJudged {
@@ -156,6 +158,7 @@ impl TextJudged {
             fresh: false,
             is_untried: true,
             timed_out: false,
+            round_trips: false,
         }
     }
 }
@@ -220,6 +223,12 @@ fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&F
 impl Bench<'_> {
     pub(crate) fn judge_texts(&self, cases: &[TextCase]) -> Result<Vec<TextJudged>> {
         self.judge_units(cases.iter().map(|case| (case.expect, case.unit())).collect())
+    }
+
+    /// One case. The round trip takes two more runs of a slow tool, so it is left out where it is known to go well.
+    pub(crate) fn judge_text(&self, case: &TextCase, round_trip: bool) -> Result<TextJudged> {
+        let unit = Unit { round_trip, doomed: case.expect == Expectation::Refusal, ..case.unit() };
+        Ok(self.judge_units(vec![(case.expect, unit)])?.remove(0))
     }
 
     pub(crate) fn judge_units(&self, units: Vec<(Expectation, Unit)>) -> Result<Vec<TextJudged>> {
@@ -346,6 +355,8 @@ impl Bench<'_> {
                 (assembled.next().expect("each module has an answer").err(), None)
             };
             (judged.is_untried, judged.timed_out) = (false, failure.as_ref().is_some_and(|own| own.how == How::Hung));
+            let is_verified = failure.as_ref().is_none_or(|own| own.stage > Stage::MlirVerify);
+            judged.round_trips = unit.round_trip && !unit.doomed && is_verified && misprint.is_none();
             let excuse = match &failure {
                 Some(failure) if failure.stage == Stage::Ptxas => self.excuse(unit, judged.ptx.as_deref(), failure)?,
                 _ => None,

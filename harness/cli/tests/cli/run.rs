@@ -37,7 +37,8 @@ fn the_default_run_on_llvm_24() {
     assert!(results.totals.twin_executions > 1000);
     // Each of the 64 old reduce intrinsics, with and without a hint, means what the new one does.
     let desk = Desk::new();
-    desk.run(&format!("run tma.reduce:mode=tile,mode=im2col,route=legacy,opt=O0,{PLAIN},{USUAL_MAP} --out out")).exits(0);
+    desk.run(&format!("run tma.reduce:mode=tile,mode=im2col,route=legacy,opt=O0,{PLAIN},{USUAL_MAP} --out out"))
+        .exits(0);
     assert_eq!(desk.results("out").totals.passed, 128);
 }
 
