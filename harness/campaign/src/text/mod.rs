@@ -3,10 +3,12 @@
 //! Only what needs no semantics is judged: no stage may die, what a verifier passes must translate to valid IR, and
 //! what the back end emits ptxas must accept. Any refusal counts as right, unless later stages contradict it.
 
+mod identity;
 mod minimise;
+mod refusal;
 mod syntax;
 
-pub use syntax::{chunks, items, op_on};
+pub use syntax::{chunks, instruction_on, items, op_on};
 
 use crate::{
     Bench, Campaign, Case, Kind, Signature, Verdict,
@@ -18,7 +20,8 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
-use nvconform_toolchain::{Depth, Failure, How, Unit, pattern};
+use nvconform_toolchain::{Depth, Failure, How, Options, Unit, pattern};
+use refusal::Refusal;
 use serde::{Deserialize, Serialize};
 
 /// How far apart in memory a swept op's operands lie.
@@ -53,7 +56,7 @@ impl Expectation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TextCase {
-    /// The op or intrinsic, or else the function.
+    /// The op or intrinsic, or else the function. It is only a label.
     pub op: String,
     pub layer: Layer,
     pub target: Target,
@@ -69,6 +72,8 @@ pub struct TextCase {
     #[serde(default)]
     pub declarations: Vec<String>,
     pub body: String,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 impl TextCase {
@@ -80,7 +85,7 @@ impl TextCase {
         expect: Expectation,
         body: String,
     ) -> TextCase {
-        let (optimise, short_pointers, check_target, declarations) = Default::default();
+        let (optimise, short_pointers, check_target, declarations, options) = Default::default();
         TextCase {
             op: op.into(),
             layer,
@@ -92,6 +97,7 @@ impl TextCase {
             expect,
             declarations,
             body,
+            options,
         }
     }
 
@@ -105,28 +111,55 @@ impl TextCase {
             .iter()
             .any(|start| self.body.starts_with(start));
         let whole = !generated
+            || !self.options.is_empty()
             || self.body.matches("\n}").count() != 1
             || self.declarations.iter().any(|line| line.contains('\n'));
         let source =
             Source { layer: self.layer, declarations: self.declarations.clone(), body: self.body.clone(), whole };
         let Self { optimise, short_pointers, check_target, .. } = *self;
-        Unit { optimise, short_pointers, check_target, round_trip: true, ..Unit::new(source, self.target, self.ptx) }
+        let options = self.options.clone();
+        Unit {
+            optimise,
+            short_pointers,
+            options,
+            check_target,
+            round_trip: true,
+            ..Unit::new(source, self.target, self.ptx)
+        }
     }
 }
 
+#[derive(Clone)]
 pub struct TextJudged {
     pub verdict: Verdict,
     /// The way that the verdict is about.
     pub unit: Unit,
     pub ir: Option<String>,
+    /// The IR after `opt`, for a whole source.
+    pub optimised: Option<String>,
     pub ptx: Option<String>,
     pub fresh: bool,
+    /// Whether no tool was given it, so that the verdict says nothing about its code.
+    pub is_untried: bool,
+    pub timed_out: bool,
+    /// Whether its MLIR was seen to print and parse back, so that its parts need not be tried for that again.
+    pub round_trips: bool,
 }
 
 impl TextJudged {
     /// With nothing that a tool made.
     pub fn new(unit: Unit, verdict: Verdict) -> TextJudged {
-        TextJudged { verdict, unit, ir: None, ptx: None, fresh: false }
+        TextJudged {
+            verdict,
+            unit,
+            ir: None,
+            optimised: None,
+            ptx: None,
+            fresh: false,
+            is_untried: true,
+            timed_out: false,
+            round_trips: false,
+        }
     }
 }
 
@@ -192,6 +225,12 @@ impl Bench<'_> {
         self.judge_units(cases.iter().map(|case| (case.expect, case.unit())).collect())
     }
 
+    /// One case. The round trip takes two more runs of a slow tool, so it is left out where it is known to go well.
+    pub(crate) fn judge_text(&self, case: &TextCase, round_trip: bool) -> Result<TextJudged> {
+        let unit = Unit { round_trip, doomed: case.expect == Expectation::Refusal, ..case.unit() };
+        Ok(self.judge_units(vec![(case.expect, unit)])?.remove(0))
+    }
+
     pub(crate) fn judge_units(&self, units: Vec<(Expectation, Unit)>) -> Result<Vec<TextJudged>> {
         let mut judged = self.judge_once(&units)?;
         // Some ops exist only as inline PTX, which the direct translation declines.
@@ -253,6 +292,41 @@ impl Bench<'_> {
         Ok(())
     }
 
+    /// Why the toolchain cannot be given the unit, whose target must have been learnt.
+    fn obstacle(&self, unit: &Unit) -> Result<Option<Verdict>> {
+        Ok(match self.toolchain.lacks_for(unit) {
+            _ if unit.source.layer == Layer::Ptx => None,
+            Some(missing) => Some(missing.into()),
+            None if !self.toolchain.has_target(unit.target, unit.version) => {
+                Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
+            }
+            None => self.toolchain.refuses_options(unit)?.map(Verdict::Unsupported),
+        })
+    }
+
+    /// The verdict where ptxas's refusal of what the back end emitted says nothing against the back end.
+    fn excuse(&self, unit: &Unit, ptx: Option<&str>, failure: &Failure) -> Result<Option<Verdict>> {
+        if !self.ptxas.knows(unit.target, unit.version)? {
+            return Ok(Some(Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))));
+        }
+        let Some(ptx) = ptx.filter(|_| unit.source.whole && failure.how == How::Refused) else { return Ok(None) };
+        // LLVM takes an intrinsic that it does not know for a function that another module defines.
+        if let Some(unknown) = pattern!(r"(?m)^\.extern \.func .*\b(llvm\.[\w.]+)").captures(ptx) {
+            return Ok(Some(Verdict::Unsupported(format!("the toolchain lacks {}", &unknown[1]))));
+        }
+        let is_too_narrow = ptx.contains("\n.address_size 32") && !self.ptxas.has_32_bit_addresses()?;
+        // For OpenCL the back end marks no function as external, and leaves it to that driver to link them.
+        let is_unlinked = ptx.contains("texmode_independent") && failure.message.contains("Unresolved extern");
+        let refusal = Refusal { ptx, message: &failure.message };
+        Ok(match () {
+            _ if is_too_narrow || is_unlinked => Some(Verdict::Pass(Stage::Llc)),
+            _ if refusal.is_authors_fault(&unit.source.text()) => {
+                Some(Verdict::Refused(Stage::Ptxas, failure.message.clone()))
+            }
+            _ => None,
+        })
+    }
+
     fn judge_once(&self, units: &[(Expectation, Unit)]) -> Result<Vec<TextJudged>> {
         let compiles = |unit: &Unit| unit.source.layer != Layer::Ptx;
         let usable = units
@@ -260,43 +334,41 @@ impl Bench<'_> {
             .map(|(_, unit)| unit)
             .filter(|unit| compiles(unit) && self.toolchain.lacks_for(unit).is_none());
         self.toolchain.learn_targets(usable.map(|unit| (unit.target, unit.version)))?;
-        let obstacle = |unit: &Unit| match self.toolchain.lacks_for(unit).filter(|_| compiles(unit)) {
-            Some(missing) => Some(missing.into()),
-            None if compiles(unit) && !self.toolchain.has_target(unit.target, unit.version) => {
-                Some(Verdict::Unsupported(format!("the toolchain lacks {} at PTX {}", unit.target, unit.version)))
-            }
-            None => None,
-        };
-        let ready = || units.iter().map(|(_, unit)| unit).filter(|unit| obstacle(unit).is_none());
+        let obstacles: Vec<_> = units.iter().map(|(_, unit)| self.obstacle(unit)).collect::<Result<_>>()?;
+        let ready = || units.iter().zip(&obstacles).filter(|(_, own)| own.is_none()).map(|((_, unit), _)| unit);
         let mut built = self.build(&ready().filter(|unit| compiles(unit)).cloned().collect::<Vec<_>>())?.into_iter();
         let given: Vec<_> = ready().filter(|unit| !compiles(unit)).map(|unit| unit.source.text()).collect();
         let mut assembled =
             self.ptxas.assemble(&given.iter().map(String::as_str).collect::<Vec<_>>(), Depth::Assemble)?.into_iter();
 
-        let mut one = |(expect, unit): &(Expectation, Unit)| {
-            if let Some(verdict) = obstacle(unit) {
+        let mut one = |((expect, unit), obstacle): (&(Expectation, Unit), &Option<Verdict>)| {
+            if let Some(verdict) = obstacle.clone() {
                 return Ok(TextJudged::new(unit.clone(), verdict));
             }
             let mut judged = TextJudged::new(unit.clone(), Verdict::Pass(Stage::Ptxas));
             let (failure, misprint) = if compiles(unit) {
                 let (compiled, failure) = built.next().expect("each unit has an answer");
                 (judged.ir, judged.ptx, judged.fresh) = (compiled.ir, compiled.ptx.ok(), compiled.fresh);
+                judged.optimised = compiled.optimised;
                 (failure, compiled.misprint)
             } else {
                 (assembled.next().expect("each module has an answer").err(), None)
             };
-            judged.verdict = match (judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()), misprint) {
-                _ if failure.is_some_and(|failure| failure.stage == Stage::Ptxas)
-                    && !self.ptxas.knows(unit.target, unit.version)? =>
-                {
-                    Verdict::NotRun(format!("ptxas lacks {} at PTX {}", unit.target, unit.version))
-                }
+            (judged.is_untried, judged.timed_out) = (false, failure.as_ref().is_some_and(|own| own.how == How::Hung));
+            let is_verified = failure.as_ref().is_none_or(|own| own.stage > Stage::MlirVerify);
+            judged.round_trips = unit.round_trip && !unit.doomed && is_verified && misprint.is_none();
+            let excuse = match &failure {
+                Some(failure) if failure.stage == Stage::Ptxas => self.excuse(unit, judged.ptx.as_deref(), failure)?,
+                _ => None,
+            };
+            let verdict = excuse.unwrap_or_else(|| judge(*expect, unit, judged.ptx.as_deref(), failure.as_ref()));
+            judged.verdict = match (verdict, misprint) {
                 (Verdict::Pass(_), Some(misprint)) => misprinted(misprint),
                 (verdict, _) => verdict,
             };
             Ok(judged)
         };
-        units.iter().map(&mut one).collect()
+        units.iter().zip(&obstacles).map(&mut one).collect()
     }
 
     pub(crate) fn describe_text(&self, signature: Signature, case: &TextCase, judged: &TextJudged) -> Result<Finding> {
