@@ -38,6 +38,7 @@ impl CaseId {
             declarations,
             body,
             options,
+            run,
         } = case;
         let declarations = declarations.join("\n");
         let plain = CaseId::of_parts(&[
@@ -51,7 +52,8 @@ impl CaseId {
             &declarations,
             body,
         ]);
-        plain.with_options(options)
+        let spelt = |run| serde_json::to_string(run).expect("a run is plain data");
+        run.iter().fold(plain.with_options(options), |id, run| CaseId::of_parts(&[&id, &spelt(run)]))
     }
 
     /// Options came later than the first stored hashes, so they count only where there are any.

@@ -35,7 +35,7 @@ mod verdict;
 
 pub use campaign::{Campaign, Progress};
 pub use case::{Case, CaseFile};
-pub use check::{Checked, CheckedFile, Configuration, Explained, Remark, UserFile};
+pub use check::{Checked, CheckedFile, Configuration, Explained, Inputs, Remark, UserFile};
 pub use corpus::Corpus;
 pub use diff::{Change, Diff};
 pub use emulation::{Conclusion, DEFAULT_STEPS, Emulation};
@@ -46,6 +46,7 @@ pub use launch_file::LaunchFile;
 pub use meaning::{Checker, Reference};
 pub use merge::merge;
 pub use minimise::Minimal;
+pub use nvconform_oracle::Extent;
 pub use replay::is_as_stored;
 pub use selection::{RunOptions, Shard};
 pub use signature::Signature;

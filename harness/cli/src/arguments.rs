@@ -63,11 +63,14 @@ pub enum Command {
         #[arg(long = "examples", value_name = "FILE", num_args = 1..)]
         examples: Vec<PathBuf>,
     },
-    /// Take your own code through every stage; it judges legality only
+    /// Take your own code through every stage, and judge whether each keeps it legal and keeps its meaning
     Check {
         /// A .mlir, .ll, .llir, .bc or .ptx file, a folder of them, or - for standard input
         #[arg(value_name = "PATH", required = true)]
         files: Vec<PathBuf>,
+        /// Execute one kernel on these inputs, and not each function on drawn ones; see docs/emulator.md
+        #[arg(long, value_name = "FILE.toml")]
+        launch: Option<PathBuf>,
     },
     /// Run one kernel of a PTX file in the emulator, and write each buffer's final bytes to NAME.bin under --out
     #[command(after_help = EMULATE_STATUS)]

@@ -9,12 +9,12 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_campaign::{
-    Campaign, CheckedFile, Conclusion, Corpus, Diff, Emulation, Known, UserFile,
+    Campaign, CheckedFile, Conclusion, Corpus, Diff, Emulation, Inputs, Known, LaunchFile, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
 };
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     rayon::ThreadPoolBuilder::new()
@@ -39,8 +39,8 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 .conclude("sweep", |campaign| campaign.sweep(&options.lab()?, &selection, &examples))?
                 .exit_status())
         }
-        Command::Check { files } => {
-            let (results, checked) = check(&options, "check", &files)?;
+        Command::Check { files, launch } => {
+            let (results, checked) = check(&options, "check", &files, launch.as_deref())?;
             summary::print_checked(&checked, &results, &options.out());
             Ok(results.exit_status())
         }
@@ -59,7 +59,7 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Explain { case } => explain::explain(&options, &case),
         Command::Minimize { case } if UserFile::is_source(case.as_ref()) => {
-            let (results, checked) = check(&options, "minimize", &[case.into()])?;
+            let (results, checked) = check(&options, "minimize", &[case.into()], None)?;
             checked.iter().for_each(|file| summary::print_remarks(&file.remarks));
             summary::print_minimal(&results, &options.out());
             Ok(results.exit_status())
@@ -153,10 +153,17 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     }
 }
 
-fn check(options: &Options, command: &str, paths: &[PathBuf]) -> Result<(Results, Vec<CheckedFile>)> {
+fn check(
+    options: &Options,
+    command: &str,
+    paths: &[PathBuf],
+    launch: Option<&Path>,
+) -> Result<(Results, Vec<CheckedFile>)> {
     options.selection(Vec::new()).check_targets()?;
     let files = UserFile::read_all(paths)?;
-    options.campaign(command, |campaign| campaign.check(&options.lab()?, &files, &options.targets))
+    let launch = launch.map(LaunchFile::read).transpose()?;
+    let inputs = Inputs { seed: options.seed as u32, launch: launch.as_ref().map(|own| &own.invocation) };
+    options.campaign(command, |campaign| campaign.check(&options.lab()?, &files, &options.targets, inputs))
 }
 
 fn read_all(paths: &[PathBuf], keep: fn(Results) -> Results) -> Result<Vec<Results>> {

@@ -1,7 +1,7 @@
 //! Results as text.
 
 use nvconform_campaign::{
-    Change, Checked, CheckedFile, Diff, Remark, Standing,
+    Change, Checked, CheckedFile, Diff, Extent, Remark, Standing, Verdict,
     results::{Count, Finding, Results},
 };
 use nvconform_isa::{Named, Stage};
@@ -171,8 +171,12 @@ pub fn print_remarks(remarks: &[Remark]) {
 }
 
 /// With at most so many lines of what a tool said against it.
-pub fn print_function(Checked { function, configuration, verdict, .. }: &Checked, lines: usize) {
-    say!("  {function} ({configuration}): {verdict}");
+pub fn print_function(Checked { function, configuration, verdict, extent, .. }: &Checked, lines: usize) {
+    match (verdict, extent) {
+        (Verdict::Pass(Stage::Emulator), Some(extent)) => say!("  {function} ({configuration}): pass, {extent}"),
+        (Verdict::Pass(_), Some(extent)) => say!("  {function} ({configuration}): {verdict}; {extent}"),
+        _ => say!("  {function} ({configuration}): {verdict}"),
+    }
     verdict.failure().iter().flat_map(|fail| fail.message.lines().take(lines)).for_each(|line| say!("      {line}"));
 }
 
@@ -180,14 +184,27 @@ pub fn print_checked(checked: &[CheckedFile], results: &Results, out: &Path) {
     for file in checked {
         say!("{} on {}", file.path.display(), file.toolchain);
         print_remarks(&file.remarks);
-        file.functions.iter().for_each(|function| print_function(function, 3));
+        file.functions.iter().for_each(|function| print_function(function, 8));
         say!("");
     }
     lists(results, out);
+    let count = |holds: &dyn Fn(&Checked) -> bool| {
+        checked.iter().flat_map(|file| &file.functions).filter(|own| holds(own)).count()
+    };
+    let executed = count(&|own| {
+        own.verdict.failure().map_or(own.verdict.stage(), |fail| Some(fail.seen)) == Some(Stage::Emulator)
+    });
+    let only_requests = count(&|own| matches!(own.extent, Some(Extent::Executed { only_requests: true, .. })));
+    let only_requests = if only_requests == 0 {
+        String::new()
+    } else {
+        format!(", {only_requests} of them only as far as their requests")
+    };
+    let compiled = count(&|own| matches!(own.verdict, Verdict::Pass(stage) if stage != Stage::Emulator));
     say!(
-        "{} of {} judged, for legality only: no meaning was compared and nothing ran.",
+        "{} of {} judged: {executed} executed in the emulator{only_requests}, and {compiled} only compiled.",
         results.judged(),
-        checked.iter().map(|file| file.functions.len()).sum::<usize>()
+        count(&|_| true)
     );
     close(results, out);
 }

@@ -24,9 +24,30 @@ pub struct Invocation {
 /// Bytes of which some depend on where the buffers lie.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Contents {
-    #[serde(with = "serde_bytes")]
+    #[serde(with = "digits_or_bytes")]
     pub bytes: Vec<u8>,
     pub references: Vec<Reference>,
+}
+
+/// Bytes are hexadecimal digits in a format that people read.
+mod digits_or_bytes {
+    use serde::{Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            hex::serialize(bytes, serializer)
+        } else {
+            serde_bytes::serialize(bytes, serializer)
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        if deserializer.is_human_readable() {
+            hex::deserialize(deserializer)
+        } else {
+            serde_bytes::deserialize(deserializer)
+        }
+    }
 }
 
 /// A pointer into a buffer, or a tensor map of what lies there.
@@ -49,6 +70,12 @@ impl Contents {
     pub fn reference(buffer: usize, offset: i64, map: Option<TensorMap>) -> Contents {
         let bytes = vec![0; if map.is_some() { MAP_BYTES } else { 8 }];
         Contents { bytes, references: vec![Reference { at: 0, buffer, offset, map }] }
+    }
+
+    /// Whether each reference lies within the bytes, and is to one of so many buffers.
+    pub fn is_whole(&self, buffers: usize) -> bool {
+        let end = |own: &Reference| own.at.saturating_add(if own.map.is_some() { MAP_BYTES } else { 8 });
+        self.references.iter().all(|own| own.buffer < buffers && end(own) <= self.bytes.len())
     }
 
     /// Adds a member at the next multiple of its alignment.

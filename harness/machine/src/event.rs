@@ -50,6 +50,13 @@ pub enum Kind {
     Narrowed,
 }
 
+impl EventDifference {
+    /// Whether it is about the strength of an access or a fence.
+    pub fn is_weakening(&self) -> bool {
+        matches!(self.kind, Kind::Weakened | Kind::Unordered | Kind::Narrowed)
+    }
+}
+
 impl fmt::Display for EventDifference {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let name = self.instruction;

@@ -95,6 +95,13 @@ impl Machine {
         let grid = linkage.grid_of(invocation)?;
         linkage.check_arguments(invocation)?;
         require(invocation.buffers.len() <= MAX_BUFFERS, || format!("there are more than {MAX_BUFFERS} buffers"))?;
+        let mut references = invocation
+            .arguments
+            .iter()
+            .chain(invocation.buffers.iter().chain(&invocation.variables).map(|(_, own)| own));
+        require(references.all(|own| own.is_whole(invocation.buffers.len())), || {
+            "a pointer lies outside its bytes, or names no buffer".into()
+        })?;
         self.global.clear();
         for (index, (_, contents)) in invocation.buffers.iter().enumerate() {
             let bytes = self.global.allocate(buffer_address(index), contents.bytes.len());

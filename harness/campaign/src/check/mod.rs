@@ -1,6 +1,7 @@
-//! A user's own files through every stage, function by function. Only legality is judged.
+//! A user's own files through every stage, function by function. Each that is legal is then executed.
 
 mod configuration;
+mod execute;
 mod expected;
 mod input;
 mod llvm;
@@ -13,6 +14,7 @@ mod run_lines;
 mod shell;
 
 pub use configuration::Configuration;
+pub use execute::Inputs;
 pub use input::UserFile;
 pub use run_lines::Remark;
 
@@ -25,6 +27,7 @@ use crate::{
 };
 use anyhow::{Result, bail};
 use nvconform_isa::Target;
+use nvconform_oracle::Extent;
 use nvconform_toolchain::Options;
 use plan::{Outcome, Plan};
 use rayon::prelude::*;
@@ -40,6 +43,8 @@ pub struct Checked {
     pub verdict: Verdict,
     /// `None` for a failure.
     pub fate: Option<Fate>,
+    /// How far the evidence for a pass goes, if its meaning was asked for.
+    pub extent: Option<Extent>,
 }
 
 /// One file on one toolchain.
@@ -62,7 +67,13 @@ pub struct Explained {
 impl Outcome<'_> {
     fn checked(&self, subject: usize) -> Checked {
         let (function, configuration) = (self.part.module.name(subject).into(), self.group.configuration.clone());
-        Checked { function, configuration, verdict: self.group.judged.verdict.clone(), fate: self.fate() }
+        Checked {
+            function,
+            configuration,
+            verdict: self.verdict(subject),
+            fate: self.fate(subject),
+            extent: self.extent(subject).cloned(),
+        }
     }
 
     fn finding(&self, bench: Bench, known: &Known) -> Result<Option<Finding>> {
@@ -89,7 +100,7 @@ impl Bench<'_> {
     ) -> Result<(Vec<Explained>, Vec<Remark>)> {
         let plan = Plan::new(*self, file, targets)?;
         require_code(std::slice::from_ref(&plan))?;
-        let mut outcomes = plan.judge(*self)?;
+        let mut outcomes = plan.judge(*self, Inputs::default())?;
         outcomes.sort_by_key(|outcome| outcome.group.judged.verdict.standing());
         let explain = |outcome: &Outcome| {
             let judged = &outcome.group.judged;
@@ -112,7 +123,7 @@ impl Bench<'_> {
 
 impl Campaign {
     /// `targets` replace those of the files.
-    pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target]) -> Result<Vec<CheckedFile>> {
+    pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target], inputs: Inputs) -> Result<Vec<CheckedFile>> {
         self.use_lab(lab);
         self.tally().scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
         let plan = |bench| files.par_iter().map(|file| Plan::new(bench, file, targets)).collect::<Result<Vec<_>>>();
@@ -124,14 +135,14 @@ impl Campaign {
                 require_code(&plans)?;
             }
             self.progress.expect(plans.iter().map(Plan::size).sum());
-            let checked = plans.par_iter().with_max_len(1).map(|plan| self.check_file(bench, plan));
+            let checked = plans.par_iter().with_max_len(1).map(|plan| self.check_file(bench, plan, inputs));
             all.extend(checked.collect::<Result<Vec<_>>>()?);
         }
         Ok(all)
     }
 
-    fn check_file(&self, bench: Bench, plan: &Plan) -> Result<CheckedFile> {
-        let outcomes = plan.judge(bench)?;
+    fn check_file(&self, bench: Bench, plan: &Plan, inputs: Inputs) -> Result<CheckedFile> {
+        let outcomes = plan.judge(bench, inputs)?;
         // A test often has dozens of functions that fail alike, and one minimal case serves them all.
         let (mut alike, mut functions) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for outcome in &outcomes {
@@ -173,6 +184,9 @@ impl Campaign {
         let (Checked { function, configuration, verdict, .. }, asked) = (&checked, &outcome.request.asked);
         let place = Place { toolchain, family: &family, form: function, target: configuration.target };
         self.record_text(place, verdict, outcome.group.judged.fresh);
+        if let Some(Extent::Executed { compared, .. }) = checked.extent {
+            self.tally().totals.executions += compared;
+        }
 
         // A regression is a matter of names, which outlast an edit of the file and a change of toolchain. A fix is a
         // matter of contents, so it has an id of its own, under which only an ending that could be a fix is entered.

@@ -3,6 +3,7 @@
 use super::{
     UserFile,
     configuration::Request,
+    execute::Inputs,
     llvm, mlir,
     module::Module,
     narrow::{Group, Narrowing},
@@ -16,6 +17,7 @@ use crate::{
 };
 use anyhow::Result;
 use nvconform_isa::{Layer, Stage, Target};
+use nvconform_oracle::Extent;
 use rayon::prelude::*;
 
 /// A module of the file, with the configurations that it is compiled in.
@@ -39,12 +41,16 @@ pub struct Outcome<'a> {
     pub group: Group,
     /// Whether a refusal is no surprise.
     pub refusable: bool,
+    /// How far the evidence goes for each subject whose meaning was asked for.
+    pub extents: Vec<(usize, Extent)>,
+    /// Whether the user has asked for that, so that a subject which cannot be executed has no verdict.
+    pub is_launched: bool,
 }
 
 impl Outcome<'_> {
     /// `None` for a failure.
-    pub fn fate(&self) -> Option<Fate> {
-        match self.group.judged.verdict {
+    pub fn fate(&self, subject: usize) -> Option<Fate> {
+        match self.verdict(subject) {
             // A translator that declines an op refuses it too, as far as a `not` is concerned.
             Verdict::Declined(..) if self.request.must_fail => Some(Fate::Refused),
             ref verdict => verdict.fate(self.refusable),
@@ -93,12 +99,14 @@ impl<'a> Plan<'a> {
         self.parts.iter().map(|part| part.module.listed().len() * part.requests.len()).sum()
     }
 
-    pub fn judge<'p>(&'p self, bench: Bench) -> Result<Vec<Outcome<'p>>> {
+    pub fn judge<'p>(&'p self, bench: Bench, inputs: Inputs) -> Result<Vec<Outcome<'p>>> {
         let pairs: Vec<_> =
             self.parts.iter().flat_map(|part| part.requests.iter().map(move |own| (part, own))).collect();
         let judge = |(part, request): (&'p Part, &'p Request)| {
             let groups = Narrowing::judge(bench, &part.module, request)?;
-            Ok(groups.into_iter().map(|group| self.outcome(part, request, group)).collect::<Vec<_>>())
+            let executed =
+                groups.into_par_iter().map(|group| self.outcome(part, request, group).executed(bench, inputs));
+            Ok(executed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
         };
         Ok(pairs.into_par_iter().map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
@@ -118,7 +126,7 @@ impl<'a> Plan<'a> {
             *verdict = Verdict::Unsupported(reason.clone());
         }
         let refusable = request.must_fail || is_unclaimed || part.module.expected_errors.account_for(verdict);
-        Outcome { part, request, group, refusable }
+        Outcome { part, request, group, refusable, extents: Vec::new(), is_launched: false }
     }
 
     /// Those on the file, and those on how it turned out.

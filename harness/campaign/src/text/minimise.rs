@@ -56,7 +56,7 @@ impl TextCase {
     }
 
     /// The same with one of its options less, in each possible way, and first with none.
-    fn with_fewer_options(&self) -> Vec<TextCase> {
+    pub(super) fn with_fewer_options(&self) -> Vec<TextCase> {
         let Options { triple, opt, llc } = &self.options;
         let less = |flags: &[_], i| [&flags[..i], &flags[i + 1..]].concat();
         let mut all = vec![Options::default()];
@@ -120,6 +120,9 @@ impl Shrinking<'_> {
 impl Bench<'_> {
     /// Drops what the failure does not need, and files it under what is left.
     pub(crate) fn minimise_text(&self, original: TextCase, judged: TextJudged, known: &Known) -> Result<Finding> {
+        if judged.verdict.failure().is_some_and(|fail| fail.seen == Stage::Emulator) {
+            return self.minimise_miscompile(original, judged, known);
+        }
         let mut shrinking = Shrinking { bench: *self, case: original.clone(), judged, tries: 0 };
         shrinking.drop_options()?;
         // An expected error may belong to any of the lines, so none can go.

@@ -1,13 +1,17 @@
-//! Functions that come as text, without rules or a reference: a user's own, and those of the sweep.
+//! Functions that come as text, without rules: a user's own, and those of the sweep.
 //!
-//! Only what needs no semantics is judged: no stage may die, what a verifier passes must translate to valid IR, and
-//! what the back end emits ptxas must accept. Any refusal counts as right, unless later stages contradict it.
+//! Legality comes first: no stage may die, what a verifier passes must translate to valid IR, and what the back end
+//! emits ptxas must accept. Any refusal counts as right, unless later stages contradict it. A case that names a function
+//! to run then has its meaning judged.
 
+mod execute;
 mod identity;
 mod minimise;
+mod miscompile;
 mod refusal;
 mod syntax;
 
+pub use execute::Run;
 pub use syntax::{chunks, instruction_on, items, op_on};
 
 use crate::{
@@ -21,6 +25,7 @@ use crate::{
 use anyhow::Result;
 use nvconform_isa::{Layer, PtxVersion, Source, Stage, Target, named};
 use nvconform_toolchain::{Depth, Failure, How, Options, Unit, pattern};
+use rayon::prelude::*;
 use refusal::Refusal;
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +79,9 @@ pub struct TextCase {
     pub body: String,
     #[serde(default, skip_serializing_if = "Options::is_empty")]
     pub options: Options,
+    /// Without one, only legality is judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 }
 
 impl TextCase {
@@ -98,6 +106,7 @@ impl TextCase {
             declarations,
             body,
             options,
+            run: None,
         }
     }
 
@@ -222,7 +231,9 @@ fn judge(expect: Expectation, unit: &Unit, ptx: Option<&str>, failure: Option<&F
 
 impl Bench<'_> {
     pub(crate) fn judge_texts(&self, cases: &[TextCase]) -> Result<Vec<TextJudged>> {
-        self.judge_units(cases.iter().map(|case| (case.expect, case.unit())).collect())
+        let mut judged = self.judge_units(cases.iter().map(|case| (case.expect, case.unit())).collect())?;
+        cases.par_iter().zip(&mut judged).try_for_each(|(case, judged)| self.judge_run(case, judged))?;
+        Ok(judged)
     }
 
     /// One case. The round trip takes two more runs of a slow tool, so it is left out where it is known to go well.

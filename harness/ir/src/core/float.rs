@@ -65,6 +65,7 @@ impl Environment {
                 return true;
             }
             "unsafe-fp-math" => Flags::FAST.without(Flag::NoNans).without(Flag::NoInfinities),
+            "fp-contract" => Flag::Contract.into(),
             "no-nans-fp-math" => Flag::NoNans.into(),
             "no-infs-fp-math" => Flag::NoInfinities.into(),
             "no-signed-zeros-fp-math" => Flag::NoSignedZeros.into(),

@@ -57,6 +57,8 @@ struct State {
     guest: Guest,
     cells: Cells,
     notes: Notes,
+    /// The places of what initialisers leave undefined in constant memory, of which the machine keeps no record.
+    undefined_constants: Vec<Range<u64>>,
 }
 
 #[derive(Default, Hash)]
@@ -99,7 +101,13 @@ struct Lane<'a, 'm> {
 impl Interpreter {
     /// Runs a grid on a machine that [`Machine::prepare`] has set up with the program's linkage.
     pub fn launch(&mut self, program: &Program, grid: &Grid, options: &Options) -> Result<(), Box<Ending>> {
-        let State { guest, cells, notes, .. } = &mut self.state;
+        let State { guest, cells, notes, undefined_constants, .. } = &mut self.state;
+        *undefined_constants = program
+            .undefined
+            .iter()
+            .filter(|range| Space::of_generic(range.start).0 == Space::Constant)
+            .cloned()
+            .collect();
         guest.begin_launch();
         *notes = Notes::default();
         *cells = program.loose_values.iter().map(|&(place, width, value)| ((0, place), (width, value))).collect();
@@ -124,12 +132,13 @@ impl Interpreter {
     }
 
     /// The first bytes of `actual` that no correct compiler could leave where the last launch left `expected`, in
-    /// global memory from an address on.
+    /// global or constant memory from a generic address on.
     pub fn first_mismatch(&self, address: u64, expected: &[u8], actual: &[u8]) -> Option<Range<usize>> {
-        let byte = |at: usize| Byte {
-            value: expected[at],
-            is_undefined: self.machine.global.undefined.contains(&(address + at as u64)),
+        let is_undefined = |place: u64| {
+            self.machine.global.undefined.contains(&place)
+                || self.state.undefined_constants.iter().any(|range| range.contains(&place))
         };
+        let byte = |at: usize| Byte { value: expected[at], is_undefined: is_undefined(address + at as u64) };
         let differing = (0..expected.len().min(actual.len()))
             .filter(|_| expected != actual)
             .filter(|&at| expected[at] != actual[at]);
@@ -155,7 +164,7 @@ impl<'m> Program<'m> {
 
 impl<'m> IrCore<'_, 'm> {
     fn lane<'a>(&'a mut self, machine: &'a mut Machine, threads: Threads, pc: u32) -> Lane<'a, 'm> {
-        let State { threads: all, guest, cells, notes } = &mut *self.state;
+        let State { threads: all, guest, cells, notes, .. } = &mut *self.state;
         Lane {
             program: self.program,
             machine,

@@ -2,7 +2,7 @@
 
 use super::{float::Environment, intrinsics::Evaluate, promises::Promises, scalar::Scalar};
 use crate::{
-    Function, Instruction, Layout, Value,
+    Cast, Function, Instruction, Layout, Op, Value,
     meanings::{Domain, Meaning},
 };
 use nvconform_machine::Linkage;
@@ -159,6 +159,23 @@ impl Program<'_> {
                 .filter(|(_, domain)| *domain == Domain::Membermask)
                 .map(|&(argument, _)| &step.instruction.operands[argument].value)
         })
+    }
+
+    /// Whether it has NVVM intrinsics or inline PTX.
+    pub fn has_fragments(&self) -> bool {
+        self.fragments.is_some()
+    }
+
+    /// Whether the address of a variable may end up in a result or in a request.
+    pub fn takes_addresses(&self) -> bool {
+        let shows_address = |instruction: &Instruction| match instruction.op {
+            Op::Store(_) => instruction.operands[0].ty.has_leaf(&|leaf| leaf.address_space().is_some()),
+            _ => {
+                instruction.op == Op::Cast(Cast::PtrToInt)
+                    || instruction.operands.iter().any(|own| matches!(&own.value, Value::Expression(_)))
+            }
+        };
+        self.has_fragments() || self.steps.iter().any(|step| shows_address(step.instruction))
     }
 
     /// Whether a compiler must keep what is stored in a variable.
