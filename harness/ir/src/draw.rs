@@ -257,10 +257,10 @@ fn edge_integer(rng: &mut Rng, width: u32) -> u128 {
         2 => (1u128 << top).wrapping_add_signed(rng.i128(-1..=1)),
         3 => rng.u128(..=2 * u128::from(width)),
         // It lies just beside a tie for the significand of some float.
-        4 => {
-            let top = top.max(rng.u32(..width));
-            (1u128 << top | 1 << top.saturating_sub([8, 11, 24, 53][rng.usize(..4)]))
-                .wrapping_add_signed(rng.i128(-1..=1))
+        4 | 6 => {
+            let (top, significands) = (top.max(rng.u32(..width)), [8, 11, 24, 53]);
+            let significand = significands[rng.usize(..significands.partition_point(|&bits| bits < width).max(1))];
+            (1u128 << top | 1 << top.saturating_sub(significand)).wrapping_add_signed(rng.i128(-1..=1))
         }
         5 => rng.u128(..) & mask(top),
         _ => rng.u128(..),

@@ -36,7 +36,7 @@ pub struct Record {
 pub struct Slot {
     /// The parameter that it belongs to, if any.
     pub parameter: usize,
-    /// An integer of whole bytes stands for an odd one, and a global pointer for one into a narrow space.
+    /// A global pointer stands for one into shared or local memory, and an integer for one that points to no memory.
     pub ty: Type,
     pub offset: usize,
 }
@@ -116,6 +116,9 @@ impl Body {
     fn load_leaf(&mut self, ty: &Type, (base, record): (&str, &mut Record), parameter: usize) -> (Type, String) {
         let stored = stored_type(ty, self.layout);
         let address = self.at(base, record.add(parameter, stored.clone(), self.layout));
+        if let (Type::Int(_), Some(slot)) = (ty, record.slots.last_mut()) {
+            slot.ty = ty.clone();
+        }
         let value = self.value(format!("load {stored}, {GLOBAL_POINTER} {address}"));
         match ty {
             _ if *ty == stored || stored == GLOBAL_POINTER => (stored, value),

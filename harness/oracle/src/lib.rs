@@ -11,12 +11,12 @@ use forms::Forms;
 use nvconform_ir::{Dialect, Entry, Inputs, Module};
 use nvconform_isa::{Invocation, Stage};
 use std::{cell::RefCell, collections::BTreeMap, fmt};
-use trial::{Bench, Outcome};
+use trial::{Bench, Mismatch, Outcome};
 
 /// The data sets that are drawn for a function, unless they take more than so many steps of one thread in all.
-const DATA_SETS: u64 = 96;
+const DATA_SETS: u64 = 256;
 const LEAST_DATA_SETS: u64 = 12;
-const STEP_BUDGET: u64 = 100_000;
+const STEP_BUDGET: u64 = 20_000;
 
 /// The warp instructions of the reference, on drawn data and on a user's own.
 const DRAWN_STEPS: u64 = 20_000;
@@ -130,6 +130,7 @@ fn judge_all(
     launches: impl Iterator<Item = Invocation>,
 ) -> Judgement {
     let (mut compared, mut spent, mut reasons) = (0, 0, BTreeMap::<_, u64>::new());
+    let mut weakening = None;
     for (launch, number) in launches.zip(1..) {
         match bench.try_launch(forms, &launch, only_requests, steps) {
             Outcome::Agrees => compared += 1,
@@ -139,14 +140,14 @@ fn judge_all(
             Outcome::Differs(stage, mismatch) => {
                 let (message, line) =
                     (words::describe(forms, &launch, &mismatch), mismatch.line().filter(|_| stage == Stage::Llc));
-                return Judgement::Wrong(Box::new(Difference {
-                    stage,
-                    rule: mismatch.rule(),
-                    message,
-                    launch,
-                    only_requests,
-                    line,
-                }));
+                let difference =
+                    Box::new(Difference { stage, rule: mismatch.rule(), message, launch, only_requests, line });
+                // A weakened access shows on every data set, and must not hide a wrong value that shows on a few.
+                match mismatch {
+                    Mismatch::Event(event) if event.is_weakening() => _ = weakening.get_or_insert(difference),
+                    _ => return Judgement::Wrong(difference),
+                }
+                compared += 1;
             }
         }
         spent += bench.thread_steps();
@@ -154,6 +155,9 @@ fn judge_all(
         if number >= LEAST_DATA_SETS && spent > STEP_BUDGET || number >= 3 * LEAST_DATA_SETS && compared == 0 {
             break;
         }
+    }
+    if let Some(difference) = weakening {
+        return Judgement::Wrong(difference);
     }
     let skipped = reasons.values().sum();
     Judgement::Sound(match reasons.into_iter().max_by_key(|&(_, count)| count) {

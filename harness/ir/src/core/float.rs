@@ -282,7 +282,11 @@ impl Float {
         };
         let result = match () {
             _ if is_rewritable && !is_whole => self.opened(result),
-            _ if is_division && self.has(Flag::Approximate) => self.approximated(result, operands),
+            _ if is_division
+                && (self.has(Flag::Approximate) || operands.iter().any(|own| own.trace == Trace::Approximate)) =>
+            {
+                self.approximated(result, operands)
+            }
             _ => result,
         };
         Scalar { trace, ..result }

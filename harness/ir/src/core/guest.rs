@@ -5,7 +5,7 @@ use super::{
     integer::regroup,
     program::{Action, Step},
     pure::Computation,
-    scalar::{Leeway, Scalar},
+    scalar::{Leeway, Scalar, Trace},
 };
 use crate::{Value, meanings::Meaning};
 use nvconform_isa::Fault;
@@ -18,7 +18,7 @@ impl Lane<'_, '_> {
 
     pub fn enter_fragment(&mut self, own: &Computation, fragment: usize, meaning: &Meaning) -> u32 {
         let fragments = self.program.fragments.as_ref().expect("a program that enters fragments has linked them");
-        self.thread.has_lent_address = false;
+        (self.thread.has_lent_address, self.thread.has_lent_open) = (false, false);
         for (register, binding) in meaning.registers.iter().enumerate() {
             let value = binding.argument.map_or(Scalar::any(0, binding.bits), |argument| {
                 let width = own.layout.leaves(own.type_of(argument))[binding.leaves.start].bits;
@@ -26,6 +26,7 @@ impl Lane<'_, '_> {
             });
             let is_address = value.leeway == Leeway::Address;
             self.thread.has_lent_address |= is_address;
+            self.thread.has_lent_open |= binding.argument.is_some() && value.open != 0 && !is_address;
             self.guest.write(
                 fragments,
                 (fragment, register),
@@ -60,7 +61,8 @@ impl Lane<'_, '_> {
         }
         for (value, leaf) in result.iter_mut().zip(&leaves) {
             *value = match leaf.ty.format() {
-                _ if is_unspecified => Scalar::any(value.bits, leaf.bits),
+                // The PTX core only samples what undefined bits may do, which is not enough to call a result exact.
+                _ if is_unspecified || self.thread.has_lent_open => Scalar::any(value.bits, leaf.bits),
                 _ if self.thread.has_lent_address && leaf.ty.address_space().is_some() => {
                     Scalar::address(value.bits as u64, 1, leaf.bits)
                 }
@@ -69,6 +71,9 @@ impl Lane<'_, '_> {
                 None if self.thread.has_lent_address && leaf.bits > 1 => Scalar::any(value.bits, leaf.bits),
                 _ => *value,
             };
+        }
+        if call.callee().is_some_and(|name| name.contains(".approx")) {
+            result.iter_mut().for_each(|value| value.trace = Trace::Approximate);
         }
         self.finish(step, result)
     }

@@ -72,7 +72,7 @@ impl Pairing {
 /// An intrinsic's name without `llvm.` and the types that it is overloaded on.
 pub fn stem(name: &str) -> Option<String> {
     let is_type = |part: &&str| {
-        let rest = ["bf", "i", "f", "p", "v"].iter().find_map(|prefix| part.strip_prefix(prefix));
+        let rest = ["bf", "i", "f", "p", "s", "v"].iter().find_map(|prefix| part.strip_prefix(prefix));
         rest.is_some_and(|rest| rest.starts_with(|own: char| own.is_ascii_digit()))
     };
     Some(name.strip_prefix("llvm.")?.split('.').take_while(|part| !is_type(part)).collect::<Vec<_>>().join("."))

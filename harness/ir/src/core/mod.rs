@@ -66,8 +66,9 @@ struct Thread {
     frames: Vec<Frame>,
     /// The local addresses of what is on its stack.
     objects: Vec<Range<u64>>,
-    /// Whether the fragment that it is in has such an address.
+    /// Whether the fragment that it is in has such an address, and whether it has a value with open bits.
     has_lent_address: bool,
+    has_lent_open: bool,
 }
 
 #[derive(Default, Hash)]

@@ -37,6 +37,8 @@ pub enum Trace {
     Fresh,
     /// From small whole numbers alone, which come out alike in any order.
     Whole,
+    /// By an approximate intrinsic, which a division may be merged into.
+    Approximate,
     Computed,
     RoundedProduct,
 }

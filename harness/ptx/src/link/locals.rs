@@ -92,7 +92,8 @@ impl<'f, 'a> Locals<'f, 'a> {
                 format!("local variables pass {MAX_LOCAL_BYTES} bytes"),
             ));
         }
-        self.function.frame_bytes = end as u32;
+        // A compiler may widen an aligned load over the end of a variable, as far as its alignment goes.
+        self.function.frame_bytes = (end as u32).next_multiple_of(declaration.alignment);
         self.function.frame_alignment = self.function.frame_alignment.max(declaration.alignment);
         Ok(Symbol::Frame {
             offset,
