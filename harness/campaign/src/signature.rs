@@ -2,6 +2,7 @@
 
 use crate::Kind;
 use nvconform_isa::Stage;
+use nvconform_oracle::ROUTES_DISAGREE;
 use serde::{Deserialize, Serialize};
 
 /// It holds nothing of a run, a machine, a toolchain or a tool's wording, so the same cause has the same id everywhere.
@@ -48,6 +49,9 @@ impl Signature {
             Kind::InvalidPtx => format!("{tool} turns {op} into PTX that ptxas refuses, for {rule}"),
             Kind::WrongCode if *stage == Stage::MlirVerify => format!("MLIR changes {op}: {rule}"),
             Kind::WrongCode if rule.starts_with(crate::legality::ANNOTATION) => format!("LLVM misprints {op}: {rule}"),
+            Kind::WrongCode if rule.starts_with(ROUTES_DISAGREE) => {
+                format!("MLIR's two routes disagree on {op}: {rule}")
+            }
             Kind::WrongCode => format!("{tool} miscompiles {op}: {rule}"),
             Kind::HardwareMismatch => format!("{tool} is the odd one out on {op}: {rule}"),
         };

@@ -118,6 +118,13 @@ impl Function {
         self.instructions().flat_map(|own| &own.operands).filter_map(name).collect()
     }
 
+    /// How many of its parameters, and of the values that it loads or computes, nothing uses.
+    pub fn unused_values(&self) -> usize {
+        let (used, computed) = (self.used(), self.instructions().filter(|own| !matches!(own.op, Op::Call(_))));
+        let names = self.parameters.iter().map(|own| &own.name).chain(computed.filter_map(|own| own.result.as_ref()));
+        names.filter(|&name| !used.contains(name)).count()
+    }
+
     /// Removes the instruction at a position, unless it ends a block.
     fn remove(&mut self, mut position: usize, replacement: Replacement, is_free: bool) {
         let Some(block) = self

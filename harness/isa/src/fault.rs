@@ -26,6 +26,9 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// The one fault that a program may mean.
+    pub const TRAP: Fault = Fault::Trap(Trap::LaunchFailure, "the kernel executes trap");
+
     /// Fails with undefined behaviour if `broken`.
     pub fn undefined_if(broken: bool, rule: &'static str) -> Result<(), Fault> {
         if broken { Err(Fault::Undefined(rule)) } else { Ok(()) }

@@ -1,7 +1,7 @@
 //! One kernel as each stage has it, linked so that its parameters and variables lie at the same addresses in all.
 
 use crate::{Extent, Judgement, Texts};
-use nvconform_ir::{Entry, Program};
+use nvconform_ir::{Entry, Function, Program};
 use nvconform_isa::{Invocation, Stage};
 use nvconform_machine::Linkage;
 
@@ -61,6 +61,14 @@ impl<'a> Forms<'a> {
         let function = texts.input.function(&entry.function);
         let parameters = function.into_iter().flat_map(|own| &own.parameters).map(|own| own.name.to_string()).collect();
         Ok(Forms { entry, input, later, has_memory_model: texts.has_memory_model, parameters })
+    }
+
+    /// Whether MLIR's direct translation leaves more of the function's values unused than its inline route does.
+    pub fn drops_an_operand(&self) -> bool {
+        let unused = |program: &Program| {
+            program.functions().find(|own| own.plain_name() == self.entry.function).map(Function::unused_values)
+        };
+        matches!(self.later.first(), Some((Stage::Lower, Form::Ir(inline))) if unused(&self.input) > unused(inline))
     }
 
     /// A user's launch as all forms can run it.

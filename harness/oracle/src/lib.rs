@@ -22,6 +22,9 @@ const STEP_BUDGET: u64 = 20_000;
 const DRAWN_STEPS: u64 = 20_000;
 const GIVEN_STEPS: u64 = 100_000_000;
 
+/// The start of the rule where MLIR's two routes differ, and nothing tells which is right.
+pub const ROUTES_DISAGREE: &str = "after convert-nvvm-to-llvm, ";
+
 /// What the stages made of one module.
 #[derive(Clone, Copy)]
 pub struct Texts<'a> {
@@ -140,8 +143,12 @@ fn judge_all(
             Outcome::Differs(stage, mismatch) => {
                 let (message, line) =
                     (words::describe(forms, &launch, &mismatch), mismatch.line().filter(|_| stage == Stage::Llc));
-                let difference =
-                    Box::new(Difference { stage, rule: mismatch.rule(), message, launch, only_requests, line });
+                let (stage, rule) = match stage {
+                    Stage::Lower if forms.drops_an_operand() => (Stage::Translate, "an operand is dropped".into()),
+                    Stage::Lower => (stage, format!("{ROUTES_DISAGREE}{}", mismatch.rule())),
+                    _ => (stage, mismatch.rule()),
+                };
+                let difference = Box::new(Difference { stage, rule, message, launch, only_requests, line });
                 // A weakened access shows on every data set, and must not hide a wrong value that shows on a few.
                 match mismatch {
                     Mismatch::Event(event) if event.is_weakening() => _ = weakening.get_or_insert(difference),

@@ -2,7 +2,7 @@
 
 use crate::forms::{Form, Forms};
 use nvconform_ir::{ADDED_PREFIX, Interpreter};
-use nvconform_isa::{Fault, Invocation, Stage, Trap};
+use nvconform_isa::{Fault, Invocation, Stage};
 use nvconform_machine::{Ending, EventDifference, Linkage, Machine, Options, Stop, buffer_address, memory::Space};
 use nvconform_ptx::Emulator;
 use std::ops::Range;
@@ -57,11 +57,11 @@ impl Mismatch {
     }
 }
 
-/// How a launch ends. Only `trap` is a fault that a program may mean.
+/// How a launch ends.
 type Ended = Result<(), Box<Ending>>;
 
 fn is_trap(ended: &Ended) -> bool {
-    ended.as_ref().is_err_and(|ending| matches!(ending.stop, Stop::Fault(Fault::Trap(Trap::LaunchFailure, _))))
+    ended.as_ref().is_err_and(|ending| ending.stop == Stop::Fault(Fault::TRAP))
 }
 
 fn prepare(

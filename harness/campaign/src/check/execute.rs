@@ -60,7 +60,7 @@ impl<'a> Outcome<'a> {
                 Judgement::Misfit(reason) => bail!("the launch does not fit `{}`: {reason}", module.name(subject)),
                 Judgement::Sound(extent) => extent,
                 Judgement::Wrong(difference) => {
-                    let own = if difference.stage == Stage::Lower {
+                    let own = if difference.stage < Stage::LlvmVerify {
                         &self.group.configuration.case(module, &[subject])
                     } else {
                         case

@@ -80,7 +80,12 @@ impl<'a> Plan<'a> {
         }
         let modules = match file.layer {
             Layer::Mlir => mlir::modules(bench, &text)?,
-            Layer::Llvm => vec![llvm::module(&text)],
+            Layer::Llvm => {
+                let respelt = bench.respelt(&text)?;
+                let sentence = "The toolchain cannot read its floats, so they are written in the older way.";
+                lines.remarks.extend(respelt.is_some().then(|| Remark::note(sentence)));
+                vec![llvm::module(respelt.as_deref().unwrap_or(&text))]
+            }
             Layer::Ptx => vec![ptx::module(&text)],
         };
         let (mut parts, hash) = (Vec::new(), CaseId::of_parts(&[&text]));

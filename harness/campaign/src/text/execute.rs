@@ -1,12 +1,12 @@
 //! The meaning of functions that come as text. The reference is the IR core on the input, or for MLIR on its translation.
 
-use super::{TextCase, TextJudged};
+use super::{Expectation, TextCase, TextJudged};
 use crate::{Bench, Kind, Verdict};
 use anyhow::Result;
 use nvconform_ir::{Dialect, Entry, Layout, Module};
-use nvconform_isa::{Invocation, Layer, Stage};
+use nvconform_isa::{Invocation, Layer, PtxVersion, Stage, Target};
 use nvconform_oracle::{Data, Difference, Extent, Judgement, Texts};
-use nvconform_toolchain::{Compiled, Flag, Unit};
+use nvconform_toolchain::{Compiled, Flag, Unit, pattern};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -59,8 +59,11 @@ impl TextCase {
     }
 
     fn dialect(&self) -> Dialect {
-        let mut dialect = Dialect { layout: Layout { short_pointers: self.short_pointers }, ..Dialect::default() };
-        for (name, value) in self.options.opt.iter().chain(&self.options.llc).filter_map(as_attribute) {
+        let flags = || self.options.opt.iter().chain(&self.options.llc);
+        let chip = flags().all(|flag| !flag.name().starts_with("nvvm-reflect")).then_some(self.target.chip());
+        let mut dialect =
+            Dialect { layout: Layout { short_pointers: self.short_pointers }, chip, ..Dialect::default() };
+        for (name, value) in flags().filter_map(as_attribute) {
             dialect.environment.set(name, value);
         }
         dialect
@@ -204,6 +207,17 @@ impl Bench<'_> {
             harnessed.judge(&compiled, inline.map(|inline| case.harnessed(inline, functions)).as_ref(), data)
         };
         Ok((judgements, (harnessed, compiled)))
+    }
+
+    /// IR whose floats are written as LLVM 23 and later write them, in the older way if the toolchain needs that.
+    pub(crate) fn respelt(&self, ir: &str) -> Result<Option<String>> {
+        if !pattern!(r"[ (](?:f0x[0-9A-Fa-f]+|[-+](?:inf|[qs]?nan))\b").is_match(ir) {
+            return Ok(None);
+        }
+        let body = "define float @one() {\n  ret float f0x3F800000\n}\n".into();
+        let probe = TextCase::new("", Layer::Llvm, (Target::plain(80), PtxVersion(70)), Expectation::Nothing, body);
+        let is_read = matches!(self.judge_texts(&[probe])?[0].verdict, Verdict::Pass(_));
+        Ok((!is_read).then(|| Module::read(ir).to_string()))
     }
 
     /// Adds the verdict on meaning to that on legality, for a case that says what to run.

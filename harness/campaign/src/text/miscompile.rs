@@ -131,7 +131,8 @@ impl TextCase {
             Data::Given(launch, only_requests) => (0, Some(launch.clone()), only_requests),
         };
         // Two routes through MLIR can only be compared from MLIR.
-        let case = if stage == Stage::Lower { self.clone() } else { self.with_ir(module.pruned(function).to_string()) };
+        let case =
+            if stage < Stage::LlvmVerify { self.clone() } else { self.with_ir(module.pruned(function).to_string()) };
         TextCase {
             op: function.into(),
             run: Some(Run { function: function.into(), seed, only_requests, launch }),

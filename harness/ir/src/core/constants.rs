@@ -7,7 +7,7 @@ use super::{
     pure::Computation,
     scalar::{Scalar, mask},
 };
-use crate::{CONSTANT, Entity, GENERIC, GLOBAL, SHARED, Type, Value, Variable};
+use crate::{CONSTANT, Entity, GENERIC, GLOBAL, Instruction, SHARED, Type, Value, Variable};
 use nvconform_machine::memory::{FUNCTION_ADDRESSES, Space};
 
 /// A compiler may raise a variable's alignment for wider loads, and it must then keep its address.
@@ -43,6 +43,35 @@ impl<'m> Linker<'m> {
             Value::Local(_) | Value::Assembly(_) | Value::Other(_) => {
                 return Err("the core lacks a kind of constant".into());
             }
+        })
+    }
+
+    /// The answer to a question about the compilation, as NVPTX's user guide has it. What nobody has set is zero.
+    pub fn reflect(&self, call: &Instruction) -> Option<u32> {
+        let (mut name, chip) = (None, self.chip?);
+        call.operands[0].value.walk(&mut |value| {
+            if let Value::Global(own) = value {
+                name = Some(own.trim_matches('"'))
+            }
+        });
+        let Entity::Variable(Variable { initialiser: Some(Value::Bytes(question)), .. }) = self.entities.get(name?)?
+        else {
+            return None;
+        };
+        let flag = |name: &str| {
+            self.module.entities.iter().find_map(|entity| match entity {
+                Entity::Text(text) => {
+                    text.text.split_once(&format!("!\"{name}\", i32 "))?.1.trim_end_matches('}').trim().parse().ok()
+                }
+                _ => None,
+            })
+        };
+        Some(match question.strip_suffix(&[0])? {
+            b"__CUDA_ARCH" => 10 * u32::from(chip),
+            b"__CUDA_FTZ" => flag("nvvm-reflect-ftz").unwrap_or(0),
+            // Only some releases take this one from the module.
+            b"__CUDA_PREC_SQRT" if flag("nvvm-reflect-prec-sqrt").is_some() => return None,
+            _ => 0,
         })
     }
 

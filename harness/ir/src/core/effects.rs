@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Access, Atomicity, Flag, GENERIC, Instruction, IntegerOp, IntegerPredicate, Modification, Op, Ordering, Type,
 };
-use nvconform_isa::{Fault, Named, Trap};
+use nvconform_isa::{Fault, Named};
 use nvconform_machine::{
     Byte, ByteAccess, Request, Stop,
     request::{self, Fence, Scope, Semantics, Strength},
@@ -188,7 +188,7 @@ impl Lane<'_, '_> {
                 }
                 Fault::undefined_if(known(own.element(0, 0))? == 0, "an assumption is false")?
             }
-            Builtin::Trap => Trap::LaunchFailure.raise_if(true, "the kernel executes trap")?,
+            Builtin::Trap => return Err(Fault::TRAP.into()),
             Builtin::Copy { .. } | Builtin::Fill if known(own.element(2, 0))? == 0 => {}
             Builtin::Copy { may_overlap } => {
                 let (pointers, length) = ([own.pointer(0), own.pointer(1)], known(own.element(2, 0))?);

@@ -27,6 +27,8 @@ pub(super) type Linked<T> = Result<T, String>;
 pub struct Dialect {
     pub layout: Layout,
     pub environment: Environment,
+    /// The chip that reflection reports, such as 90, unless options change what it reports.
+    pub chip: Option<u16>,
 }
 
 pub(super) struct Linker<'m> {
@@ -39,6 +41,7 @@ pub(super) struct Linker<'m> {
     pub dynamic_shared: u32,
     pub dynamic_alignment: Option<u32>,
     pub environment: Environment,
+    pub chip: Option<u16>,
     fragments: Vec<Fragment>,
 }
 
@@ -109,7 +112,7 @@ impl<'m> Program<'m> {
 impl<'m> Linker<'m> {
     fn new(
         module: &'m Module,
-        Dialect { layout, environment }: Dialect,
+        Dialect { layout, environment, chip }: Dialect,
         linkage: Linkage,
         dynamic_shared: u32,
     ) -> Linker<'m> {
@@ -140,6 +143,7 @@ impl<'m> Linker<'m> {
             dynamic_shared,
             dynamic_alignment: None,
             environment,
+            chip,
             fragments: Vec::new(),
         }
     }
@@ -327,8 +331,10 @@ impl<'m> Linker<'m> {
             // It is the generic square root, under whatever options the compiler has.
             (Some("llvm.nvvm.sqrt.f"), _) => return Ok(generic("sqrt").map(Action::Intrinsic)),
             (Some(name), _) if name.starts_with("llvm.nvvm.") => Meaning::of_intrinsic(call, self.program.layout)?,
-            (Some("__nvvm_reflect" | "__nvvm_reflect_ocl"), _) => {
-                return Err("the compiler chooses what `__nvvm_reflect` gives".into());
+            (Some("__nvvm_reflect" | "__nvvm_reflect_ocl" | "llvm.nvvm.reflect"), _) => {
+                let answer =
+                    Scalar::exact(self.reflect(call).ok_or("the core cannot tell what `__nvvm_reflect` gives")?);
+                return Ok(Some(Action::Intrinsic(Box::new(move |_| vec![answer]))));
             }
             (Some(name), _) if let Some(stem) = stem(name) => {
                 let action =

@@ -87,7 +87,7 @@ impl Step<'_> {
                 return Ok(Flow::Handed);
             }
             Control::Exit => return self.exit(threads),
-            Control::Trap => Trap::LaunchFailure.raise_if(true, "the kernel executes trap")?,
+            Control::Trap => return Err(Fault::TRAP.into()),
             Control::Breakpoint => {
                 Trap::LaunchFailure.raise_if(true, "the kernel executes brkpt, and no debugger is there")?
             }
