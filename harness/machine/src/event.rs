@@ -97,6 +97,10 @@ impl Events {
         self.0.clear();
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether none was dropped for lack of room.
     pub fn are_complete(&self) -> bool {
         self.0.len() < MOST_EVENTS

@@ -21,6 +21,8 @@ pub struct Bench {
     reference: Interpreter,
     interpreter: Interpreter,
     emulator: Emulator,
+    /// Global memory before the reference ran.
+    initial: Vec<u8>,
 }
 
 pub enum Outcome {
@@ -88,6 +90,7 @@ impl Bench {
         options: Options,
     ) -> Result<Ended, String> {
         let grid = prepare(&mut self.reference.machine, &forms.input.linkage, launch, only_requests)?;
+        self.initial.clone_from(&self.reference.machine.global.image);
         Ok(self.reference.launch(&forms.input, &grid, &options))
     }
 
@@ -121,7 +124,12 @@ impl Bench {
                 None => Outcome::Differs(*stage, mismatch),
             };
         }
-        Outcome::Agrees
+        let says_nothing = self.reference.machine.events.is_empty() && self.reference.leaves_all_open(&self.initial);
+        if says_nothing {
+            Outcome::Skipped("the LangRef leaves all that it writes open".into())
+        } else {
+            Outcome::Agrees
+        }
     }
 
     /// Why a difference from the reference that has just run may be no compiler's fault.

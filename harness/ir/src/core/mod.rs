@@ -28,7 +28,7 @@ use nvconform_ptx::{Fragments, Guest};
 use program::{Action, Edge, Source, Step};
 use promises::Promises;
 use pure::Computation;
-use scalar::Scalar;
+use scalar::{Leeway, Scalar};
 use std::{
     hash::{Hash, Hasher},
     ops::Range,
@@ -130,6 +130,17 @@ impl Interpreter {
 
     pub fn notes(&self) -> Notes {
         self.state.notes
+    }
+
+    /// Whether the last launch has written global memory, which held `before`, and left nothing there to compare.
+    pub fn leaves_all_open(&self, before: &[u8]) -> bool {
+        let global = &self.machine.global;
+        let is_telling = |(&(_, place), &(width, value)): (&(usize, u64), &(u32, Scalar))| {
+            let is_open = matches!(value.leeway, Leeway::Poison | Leeway::Address)
+                || value.leeway == Leeway::Any && value.open == scalar::mask(width);
+            !is_open && global.undefined.contains(&place)
+        };
+        !global.undefined.is_empty() && !self.state.cells.iter().any(is_telling) && !global.has_changed_defined(before)
     }
 
     /// The first bytes of `actual` that no correct compiler could leave where the last launch left `expected`, in
@@ -263,8 +274,7 @@ impl Lane<'_, '_> {
     /// Gives a step its result.
     fn finish(&mut self, step: &Step, mut leaves: Vec<Scalar>) -> Result<(), Fault> {
         self.hold(&step.promises, &mut leaves, &step.instruction.ty)?;
-        self.notes.has_open_values |=
-            leaves.iter().any(|leaf| leaf.open != 0 && leaf.leeway != scalar::Leeway::Address);
+        self.notes.has_open_values |= leaves.iter().any(|leaf| leaf.open != 0 && leaf.leeway != Leeway::Address);
         self.write(&step.result, &leaves);
         Ok(())
     }

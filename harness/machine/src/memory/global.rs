@@ -57,6 +57,12 @@ impl Global {
         self.extents.iter().find(|extent| (extent.start..=extent.end).contains(&address)).cloned()
     }
 
+    /// Whether any defined byte differs from an earlier image.
+    pub fn has_changed_defined(&self, earlier: &[u8]) -> bool {
+        let mut bytes = self.islands.iter().flat_map(|(start, image)| (*start..).zip(image.clone()));
+        bytes.any(|(address, at)| earlier.get(at) != Some(&self.image[at]) && !self.undefined.contains(&address))
+    }
+
     /// Notes that a range was written, and which of its bytes are now undefined.
     #[inline]
     pub(crate) fn redefine(&mut self, range: Range<u64>, undefined: impl Iterator<Item = u64>) {
