@@ -141,7 +141,7 @@ impl Machine {
             Region::Local(address) => {
                 let local = self.warps[threads.warp].locals.get_mut(threads.first_lane());
                 let found = local.and_then(|local| local.range(address, length).map(|at| Found::Tracked(local, at)));
-                found.ok_or(illegal("an access outside the thread's local memory"))
+                found.ok_or(illegal("an access outside the thread's local memory and its calls' parameters"))
             }
             Region::Constant(address) => read_only(&self.constants, address.wrapping_sub(CONSTANT_BASE), length)
                 .ok_or(illegal("an access outside constant memory")),

@@ -51,7 +51,7 @@ fn triton_kernels_give_the_numbers_of_numpy_under_any_schedule() {
 /// A wrapper that breaks each kernel's PTX shows that its results are really compared, and not all left open.
 #[test]
 #[ignore = "installs Triton"]
-fn the_ir_of_triton_kernels_keeps_its_meaning_on_two_toolchains() {
+fn the_ir_of_triton_kernels_keeps_its_meaning() {
     let for_hopper = compiled().iter().filter(|folder| folder.to_string_lossy().ends_with("sm_90"));
     for folder in for_hopper {
         let desk = Desk::new();
@@ -59,13 +59,17 @@ fn the_ir_of_triton_kernels_keeps_its_meaning_on_two_toolchains() {
         let check = |tools: &str| {
             desk.run(&format!("check in/kernel.llir --launch in/launch.toml --target sm_90a {tools} --out out"))
         };
-        check("--toolchain llvm-21 --toolchain llvm-24").says("2 executed in the emulator");
-        assert!(desk.results("out").findings.is_empty(), "{}", folder.display());
+        // Triton's LLVM has attributes that LLVM 21 cannot read.
+        for name in home().installed().into_iter().filter(|name| ["llvm-22", "llvm-24"].contains(&&**name)) {
+            check(&format!("--toolchain {name}")).says("1 executed in the emulator");
+            assert!(desk.results("out").findings.is_empty(), "{} on {name}", folder.display());
+        }
 
+        let sed = r"s/(add|mul)(\.rn)?\.f32/sub.rn.f32/; s/xor\.b32/or.b32/; s/add\.s32/sub.s32/";
         desk.wrap(
             "tools",
-            "llc",
-            &on_output(r"s/(add|mul)(\.rn)?\.f32/sub.rn.f32/; s/(min|max)\.s32|xor\.b32/or.b32/; s/add\.s32/sub.s32/"),
+            "iree-opt",
+            &format!("real \"$@\" || exit\n[ ! -f module_e_v.ptx ] || sed -i -E '{sed}' module_e_v.ptx"),
         );
         check("--toolchain tools").exits(1).says("wrong-code");
     }

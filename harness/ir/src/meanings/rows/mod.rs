@@ -3,6 +3,14 @@
 //! The table is the reference that llc is judged against. So a row is written from the PTX ISA, from `NVPTXUsage` and
 //! from the declarations in `IntrinsicsNVVM.td`, and never from what llc emits. An intrinsic whose meaning those leave
 //! open has no row. Names that LLVM has retired but still reads have rows, since files are run as they are written.
+//!
+//! These are inferred, since no document states them:
+//!
+//! - `round.*` takes a tie to the even number, because libdevice defines `rintf` by it.
+//! - The integer form of `tcgen05.ld.red` is unsigned.
+//! - The last flag of a conversion that has one is `.pzo`.
+//! - `f32x4.to.*` passes its elements in order, and the upper byte of an `e2m1x2` result is zero.
+//! - The scoped f32 additions are `atom.add.f32`, which flushes subnormals.
 
 mod conversions;
 mod copies;
