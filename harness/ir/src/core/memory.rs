@@ -176,7 +176,7 @@ impl Lane<'_, '_> {
     /// The value at a place, without regard to order.
     pub fn peek(&mut self, place: u64, ty: &Type) -> Result<Vec<Scalar>, Stop> {
         let bytes = self.peek_bytes(place, self.program.layout.store_size(ty) as usize)?;
-        Ok(self.decode(&bytes, ty, |offset| self.cells.get(&self.key(place + offset)))?)
+        self.decode(&bytes, ty, |offset| self.cells.get(&self.key(place + offset)))
     }
 
     pub fn decode<'c>(
