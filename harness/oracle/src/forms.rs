@@ -9,8 +9,8 @@ use nvconform_machine::Linkage;
 pub const WIDEST_LOAD: usize = 32;
 
 pub enum Form<'a> {
-    Ir(Program<'a>),
-    Ptx(nvconform_ptx::Program),
+    Ir(Box<Program<'a>>),
+    Ptx(Box<nvconform_ptx::Program>),
 }
 
 pub struct Forms<'a> {
@@ -54,10 +54,10 @@ impl<'a> Forms<'a> {
             // Where the core lacks what an optimiser has brought in, the PTX still shows if the result is right.
             if let Ok(mut program) = Program::link(module, &entry.kernel, texts.dialect, input.linkage.successor()) {
                 program.linkage.parameters.clone_from(parameters);
-                later.push((*stage, Form::Ir(program)));
+                later.push((*stage, Form::Ir(program.into())));
             }
         }
-        later.push((Stage::Llc, Form::Ptx(ptx)));
+        later.push((Stage::Llc, Form::Ptx(ptx.into())));
         let function = texts.input.function(&entry.function);
         let parameters = function.into_iter().flat_map(|own| &own.parameters).map(|own| own.name.to_string()).collect();
         Ok(Forms { entry, input, later, has_memory_model: texts.has_memory_model, parameters })

@@ -13,7 +13,7 @@ use nvconform_isa::{Invocation, Stage};
 use std::{cell::RefCell, collections::BTreeMap, fmt};
 use trial::{Bench, Mismatch, Outcome};
 
-/// The data sets that are drawn for a function, unless they take more than so many steps of one thread in all.
+/// The data sets that are drawn for a function, unless they cost more than the budget in all.
 const DATA_SETS: u64 = 256;
 const LEAST_DATA_SETS: u64 = 12;
 const STEP_BUDGET: u64 = 20_000;
@@ -157,7 +157,7 @@ fn judge_all(
                 compared += 1;
             }
         }
-        spent += bench.thread_steps();
+        spent += bench.cost();
         // A function that has not been defined on any data set so far will hardly be on a later one.
         if number >= LEAST_DATA_SETS && spent > STEP_BUDGET || number >= 3 * LEAST_DATA_SETS && compared == 0 {
             break;

@@ -23,6 +23,7 @@ pub struct Bench {
     emulator: Emulator,
     /// Global memory before the reference ran.
     initial: Vec<u8>,
+    compiled_steps: u64,
 }
 
 pub enum Outcome {
@@ -77,9 +78,10 @@ fn prepare(
 }
 
 impl Bench {
-    /// What the last reference cost.
-    pub fn thread_steps(&self) -> u64 {
-        self.reference.machine.steps() * u64::from(self.reference.machine.grid().block_threads().min(32))
+    /// What the last data set cost, in steps of one thread of IR. One of those takes as long as a few of a warp of PTX.
+    pub fn cost(&self) -> u64 {
+        let reference = &self.reference.machine;
+        reference.steps() * u64::from(reference.grid().block_threads().min(32)) + self.compiled_steps / 4
     }
 
     fn expect(
@@ -95,6 +97,7 @@ impl Bench {
     }
 
     pub fn try_launch(&mut self, forms: &Forms, launch: &Invocation, only_requests: bool, steps: u64) -> Outcome {
+        self.compiled_steps = 0;
         let options = Options { seed: 0, steps, waits_time_out: true, records_events: true };
         let expected = match self.expect(forms, launch, only_requests, options) {
             Err(reason) => return Outcome::Misfit(reason),
@@ -112,6 +115,9 @@ impl Bench {
                 (Ok(grid), Form::Ir(program)) => self.interpreter.launch(program, &grid, &later),
                 (Ok(grid), Form::Ptx(program)) => self.emulator.launch_loaded(program, &grid, &later),
             };
+            if let Form::Ptx(_) = form {
+                self.compiled_steps = self.emulator.machine.steps();
+            }
             let mismatch = match self.compare(forms, form, launch, (&expected, &actual)) {
                 Ok(None) => continue,
                 Ok(Some(mismatch)) => mismatch,
