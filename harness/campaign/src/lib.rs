@@ -35,7 +35,9 @@ mod verdict;
 
 pub use campaign::{Campaign, Progress};
 pub use case::{Case, CaseFile};
-pub use check::{Checked, CheckedFile, Configuration, Explained, Inputs, Remark, UserFile};
+pub use check::{
+    Checked, CheckedFile, Configuration, Divergence, Explained, Inputs, Remark, StageText, Stages, UserFile,
+};
 pub use corpus::Corpus;
 pub use diff::{Change, Diff};
 pub use emulation::{Conclusion, DEFAULT_STEPS, Emulation};

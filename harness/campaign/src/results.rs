@@ -7,7 +7,7 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_device::Gpu;
-use nvconform_isa::{Assumption, Layer, Stage};
+use nvconform_isa::{Assumption, Layer, Stage, named};
 pub use nvconform_ptx::Repertoire;
 pub use nvconform_toolchain::{Recipe, Step};
 use serde::{Deserialize, Serialize};
@@ -299,6 +299,29 @@ pub struct Form {
     pub family: String,
     pub form: String,
     pub counts: Vec<Count>,
+    /// For a function of `check`, how far the evidence goes where it compiled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extents: Vec<ExtentCount>,
+}
+
+named! {
+    /// How much of a function's meaning was judged.
+    pub enum Depth {
+        Executed = "executed",
+        /// Its requests to the asynchronous units were compared, and not performed.
+        Requests = "requests-only",
+        Compiled = "only-compiled",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExtentCount {
+    pub target: nvconform_isa::Target,
+    pub depth: Depth,
+    /// Why it was only compiled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub cases: u64,
 }
 
 /// The target, the verdict, its stage, and the number of cases.

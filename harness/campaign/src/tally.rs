@@ -4,7 +4,8 @@ use crate::{
     Standing, Verdict,
     ledger::{CaseGroup, CaseId, Ending},
     results::{
-        AssumptionUse, Count, Coverage, Finding, Fixed, Form, Instructions, Note, Reach, Results, Scope, Totals,
+        AssumptionUse, Count, Coverage, Depth, ExtentCount, Finding, Fixed, Form, Instructions, Note, Reach, Results,
+        Scope, Totals,
     },
 };
 use nvconform_device::Gpu;
@@ -24,7 +25,12 @@ pub struct Place<'a> {
     pub target: Target,
 }
 
-type Counts = BTreeMap<(Target, Standing, Option<Stage>), u64>;
+/// The cases of one form on one toolchain.
+#[derive(Default)]
+struct Counts {
+    verdicts: BTreeMap<(Target, Standing, Option<Stage>), u64>,
+    extents: BTreeMap<(Target, Depth, Option<String>), u64>,
+}
 
 /// By reason, the count and an example.
 type Reasons = BTreeMap<(Standing, String), (u64, String)>;
@@ -63,11 +69,18 @@ impl Tally {
             Standing::Inconclusive => &mut totals.inconclusive,
             Standing::NotRun => &mut totals.not_run,
         } += 1;
-        let counts = self.forms.entry((place.toolchain.into(), place.family.into(), place.form.into())).or_default();
-        *counts.entry((place.target, standing, verdict.stage())).or_default() += 1;
+        *self.counts(place).verdicts.entry((place.target, standing, verdict.stage())).or_default() += 1;
         if let Some(reason) = verdict.reason() {
             self.note(place.toolchain, place.family, standing, reason, 1, example);
         }
+    }
+
+    fn counts(&mut self, place: Place) -> &mut Counts {
+        self.forms.entry((place.toolchain.into(), place.family.into(), place.form.into())).or_default()
+    }
+
+    pub fn record_extent(&mut self, place: Place, depth: Depth, reason: Option<&str>) {
+        *self.counts(place).extents.entry((place.target, depth, reason.map(Into::into))).or_default() += 1;
     }
 
     pub fn record_kernel(&mut self, toolchain: &str, kernel: &Kernel, target: Target, verdict: &Verdict) {
@@ -149,7 +162,7 @@ impl Tally {
     /// Whether any case was judged on a toolchain and a target that are `wanted`.
     pub fn has_judged(&self, wanted: impl Fn(&str, Target) -> bool) -> bool {
         self.forms.iter().any(|((toolchain, ..), counts)| {
-            counts.keys().any(|&(target, standing, _)| standing.is_judged() && wanted(toolchain, target))
+            counts.verdicts.keys().any(|&(target, standing, _)| standing.is_judged() && wanted(toolchain, target))
         })
     }
 
@@ -193,11 +206,15 @@ impl Tally {
         for (toolchain, Instructions(forms)) in results.instructions {
             self.instructions.entry(toolchain).or_default().add(forms);
         }
-        for Form { toolchain, family, form, counts } in results.forms {
+        for Form { toolchain, family, form, counts, extents } in results.forms {
             let own = self.forms.entry((toolchain, family, form)).or_default();
             for Count(target, standing, stage, count) in counts {
-                let own = own.entry((target, standing, stage)).or_default();
+                let own = own.verdicts.entry((target, standing, stage)).or_default();
                 *own = own.saturating_add(count);
+            }
+            for ExtentCount { target, depth, reason, cases } in extents {
+                let own = own.extents.entry((target, depth, reason)).or_default();
+                *own = own.saturating_add(cases);
             }
         }
         for Note { toolchain, family, standing, reason, count, example } in results.notes {
@@ -217,7 +234,16 @@ impl Tally {
             toolchain: toolchain.clone(),
             family: family.clone(),
             form: form.clone(),
+            extents: (counts.extents.iter())
+                .map(|(&(target, depth, ref reason), &cases)| ExtentCount {
+                    target,
+                    depth,
+                    reason: reason.clone(),
+                    cases,
+                })
+                .collect(),
             counts: counts
+                .verdicts
                 .iter()
                 .map(|(&(target, standing, stage), &count)| Count(target, standing, stage, count))
                 .collect(),

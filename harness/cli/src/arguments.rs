@@ -68,9 +68,8 @@ pub enum Command {
         /// A .mlir, .ll, .llir, .bc or .ptx file, a folder of them, or - for standard input
         #[arg(value_name = "PATH", required = true)]
         files: Vec<PathBuf>,
-        /// Execute one kernel on these inputs, and not each function on drawn ones; see docs/emulator.md
-        #[arg(long, value_name = "FILE.toml")]
-        launch: Option<PathBuf>,
+        #[command(flatten)]
+        launch: Launch,
     },
     /// Run one kernel of a PTX file in the emulator, and write each buffer's final bytes to NAME.bin under --out
     #[command(after_help = EMULATE_STATUS)]
@@ -97,11 +96,15 @@ pub enum Command {
     Explain {
         /// A case file, a source file as for `check`, a kernel's id, a finding's id, or a libFuzzer artifact
         case: String,
+        #[command(flatten)]
+        launch: Launch,
     },
     /// Shrink a failing case, and write the result under --out
     Minimize {
         /// A case file, a source file as for `check`, a kernel's id, a finding's id, or a libFuzzer artifact
         case: String,
+        #[command(flatten)]
+        launch: Launch,
     },
     /// Enter a finding of any results in --out in the list of known findings, and store its case
     Accept {
@@ -164,6 +167,13 @@ pub enum Command {
     /// Drives the GPU for another nvconform process
     #[command(hide = true)]
     Worker,
+}
+
+#[derive(Args)]
+pub struct Launch {
+    /// Execute one kernel of a source file on these inputs, and not each function on drawn ones; see docs/emulator.md
+    #[arg(long = "launch", value_name = "FILE.toml")]
+    pub launch_file: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

@@ -2,19 +2,19 @@
 
 use crate::{
     CANNOT_JUDGE,
-    arguments::{Cli, Command, GpuUse, Options, ToolchainCommand},
-    explain,
+    arguments::{Cli, Command, GpuUse, Launch, Options, ToolchainCommand},
+    checked, explain,
     summary::{self, say},
     toolchains,
 };
 use anyhow::{Context, Result, ensure};
 use nvconform_campaign::{
-    Campaign, CheckedFile, Conclusion, Corpus, Diff, Emulation, Inputs, Known, LaunchFile, UserFile,
+    Campaign, CheckedFile, Conclusion, Corpus, Diff, Emulation, Known, Stages, UserFile,
     hardware::{Bundle, ExecuteOptions},
     merge,
     results::Results,
 };
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     rayon::ThreadPoolBuilder::new()
@@ -40,8 +40,9 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
                 .exit_status())
         }
         Command::Check { files, launch } => {
-            let (results, checked) = check(&options, "check", &files, launch.as_deref())?;
-            summary::print_checked(&checked, &results, &options.out());
+            let (results, checked) = check(&options, "check", &files, &launch)?;
+            Stages::keep(&checked, &options.out())?;
+            checked::print(&checked, &results, &options.out());
             Ok(results.exit_status())
         }
         Command::Emulate { file, launch, steps } => {
@@ -54,19 +55,19 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
             })
         }
         Command::Replay { paths, bisect } => replay(&options, &paths, bisect),
-        Command::Explain { case } if UserFile::is_source(case.as_ref()) => {
-            explain::explain_file(&options, case.as_ref())
+        Command::Explain { case, launch } if UserFile::is_source(case.as_ref()) => {
+            explain::explain_file(&options, case.as_ref(), &launch)
         }
-        Command::Explain { case } => explain::explain(&options, &case),
-        Command::Minimize { case } if UserFile::is_source(case.as_ref()) => {
-            let (results, checked) = check(&options, "minimize", &[case.into()], None)?;
-            checked.iter().for_each(|file| summary::print_remarks(&file.remarks));
+        Command::Explain { case, launch } => explain::explain(&options, &case, &launch),
+        Command::Minimize { case, launch } if UserFile::is_source(case.as_ref()) => {
+            let (results, checked) = check(&options, "minimize", &[case.into()], &launch)?;
+            checked.iter().for_each(|file| checked::print_remarks(&file.remarks));
             summary::print_minimal(&results, &options.out());
             Ok(results.exit_status())
         }
-        Command::Minimize { case } => {
+        Command::Minimize { case, launch } => {
             let (results, ()) = options.campaign("minimize", |campaign| {
-                let (lab, file) = explain::open(&options, &case)?;
+                let (lab, file) = explain::open(&options, &case, &launch)?;
                 campaign.minimise_case(&lab, &case, &file.case)
             })?;
             summary::print_minimal(&results, &options.out());
@@ -153,16 +154,11 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
     }
 }
 
-fn check(
-    options: &Options,
-    command: &str,
-    paths: &[PathBuf],
-    launch: Option<&Path>,
-) -> Result<(Results, Vec<CheckedFile>)> {
+fn check(options: &Options, command: &str, paths: &[PathBuf], launch: &Launch) -> Result<(Results, Vec<CheckedFile>)> {
     options.selection(Vec::new()).check_targets()?;
     let files = UserFile::read_all(paths)?;
-    let launch = launch.map(LaunchFile::read).transpose()?;
-    let inputs = Inputs { seed: options.seed as u32, launch: launch.as_ref().map(|own| &own.invocation) };
+    let launch = launch.read()?;
+    let inputs = options.inputs(launch.as_ref());
     options.campaign(command, |campaign| campaign.check(&options.lab()?, &files, &options.targets, inputs))
 }
 

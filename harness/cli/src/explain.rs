@@ -1,16 +1,24 @@
 //! One case in full.
 
 use crate::{
-    arguments::Options,
-    summary::{print_function, print_remarks, say},
+    arguments::{Launch, Options},
+    checked::{print_function, print_remarks},
+    summary::say,
 };
 use anyhow::{Context, Result, bail, ensure};
 use nvconform_campaign::{Case, CaseFile, Lab, Standing, UserFile, Verdict, files, fuzz, is_as_stored, ledger::Fate};
 use std::path::Path;
 
 /// Reads what the user named, and opens the tools only once that has worked.
-pub fn open(options: &Options, name: &str) -> Result<(Lab, CaseFile)> {
-    ensure!(options.targets.is_empty(), "--target applies only to a source file; a case has its own");
+pub fn open(options: &Options, name: &str, launch: &Launch) -> Result<(Lab, CaseFile)> {
+    let given = [
+        ("target", !options.targets.is_empty()),
+        ("launch", launch.launch_file.is_some()),
+        ("seed", options.seed != 0),
+    ];
+    for (option, is_given) in given {
+        ensure!(!is_given, "--{option} applies only to a source file; a case has its own");
+    }
     let path = Path::new(name);
     if !path.exists() {
         let case = by_name(options, name)?;
@@ -74,8 +82,8 @@ fn section(title: &str, text: Option<&String>) {
     }
 }
 
-pub fn explain(options: &Options, name: &str) -> Result<u8> {
-    let (lab, CaseFile { case, finding }) = open(options, name)?;
+pub fn explain(options: &Options, name: &str, launch: &Launch) -> Result<u8> {
+    let (lab, CaseFile { case, finding }) = open(options, name, launch)?;
     let (known, mut standings) = (options.known()?, Vec::new());
     for bench in lab.benches() {
         let (verdict, evidence) = bench.explain(&case)?;
@@ -115,13 +123,14 @@ pub fn explain(options: &Options, name: &str) -> Result<u8> {
     Ok(exit_status(&standings))
 }
 
-pub fn explain_file(options: &Options, path: &Path) -> Result<u8> {
+pub fn explain_file(options: &Options, path: &Path, launch: &Launch) -> Result<u8> {
+    let launch = launch.read()?;
     options.selection(Vec::new()).check_targets()?;
     let (file, known, mut standings) = (UserFile::read(path)?, options.known()?, Vec::new());
     for bench in options.lab()?.benches() {
-        let (groups, remarks) = bench.explain_file(&file, &options.targets, &known)?;
+        let (groups, remarks) = bench.explain_file(&file, &options.targets, options.inputs(launch.as_ref()), &known)?;
         for group in groups {
-            group.texts.iter().for_each(|(heading, text)| section(heading, Some(text)));
+            group.stages.texts.iter().for_each(|own| section(own.heading, Some(&own.text)));
             say!("== Verdict on {}", bench.toolchain.name);
             group.functions.iter().for_each(|function| print_function(function, usize::MAX));
             if let Verdict::Refused(_, message) = &group.functions[0].verdict {
@@ -132,7 +141,7 @@ pub fn explain_file(options: &Options, path: &Path) -> Result<u8> {
                 say!("It is the {} finding {}: {}", if is_known { "known" } else { "new" }, finding.id, finding.title);
                 standings.extend((!is_known).then_some(Standing::Finding));
             }
-            let is_open = matches!(group.functions[0].fate, Some(Fate::Rejected | Fate::Unjudged));
+            let is_open = group.functions.iter().any(|own| matches!(own.fate, Some(Fate::Rejected | Fate::Unjudged)));
             standings.extend(is_open.then_some(Standing::NotRun));
             say!("");
         }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod checked;
 mod commands;
 mod explain;
 mod options;

@@ -1,13 +1,13 @@
 //! What the common options open and set up.
 
 use crate::{
-    arguments::{GpuUse, Options},
+    arguments::{GpuUse, Launch, Options},
     progress::Bar,
     summary,
 };
 use anyhow::{Result, anyhow};
 use nvconform_campaign::{
-    Campaign, Known, Lab, RunOptions, hardware,
+    Campaign, Inputs, Known, Lab, LaunchFile, RunOptions, hardware,
     results::{self, Results},
     store::stored_runs,
 };
@@ -15,7 +15,17 @@ use nvconform_device::Executor;
 use nvconform_toolchain::{Home, Interrupted, Limits, Runner};
 use std::path::{Path, PathBuf};
 
+impl Launch {
+    pub fn read(&self) -> Result<Option<LaunchFile>> {
+        self.launch_file.as_deref().map(LaunchFile::read).transpose()
+    }
+}
+
 impl Options {
+    pub fn inputs<'a>(&self, launch: Option<&'a LaunchFile>) -> Inputs<'a> {
+        Inputs { seed: self.seed, launch: launch.map(|own| &own.invocation) }
+    }
+
     pub fn out(&self) -> PathBuf {
         self.out.clone().unwrap_or_else(|| "nvconform-out".into())
     }

@@ -1,7 +1,7 @@
 //! Results as text.
 
 use nvconform_campaign::{
-    Change, Checked, CheckedFile, Diff, Extent, Remark, Standing, Verdict,
+    Change, Diff, Standing,
     results::{Count, Finding, Results},
 };
 use nvconform_isa::{Named, Stage};
@@ -100,7 +100,7 @@ fn notes(results: &Results) {
     }
 }
 
-fn lists(results: &Results, out: &Path) {
+pub fn lists(results: &Results, out: &Path) {
     findings("Known findings", results.findings.iter().filter(|finding| finding.known), None);
     findings("Suspects, from a heuristic", results.suspects.iter().filter(|finding| !finding.known), Some(out));
     findings("New findings", results.new_findings(), Some(out));
@@ -108,7 +108,7 @@ fn lists(results: &Results, out: &Path) {
 }
 
 /// The last lines, which say why the exit status may be 3.
-fn close(results: &Results, out: &Path) {
+pub fn close(results: &Results, out: &Path) {
     results.unjudged.iter().for_each(|sentence| say!("{sentence}"));
     say!("Results: {}", out.join(nvconform_campaign::results::FILE).display());
 }
@@ -163,49 +163,6 @@ pub fn print(results: &Results, out: &Path) {
     {
         say!("Assumption {}: {}", used.name, used.standing());
     }
-    close(results, out);
-}
-
-pub fn print_remarks(remarks: &[Remark]) {
-    remarks.iter().for_each(|remark| say!("  {}", remark.sentence));
-}
-
-/// With at most so many lines of what a tool said against it.
-pub fn print_function(Checked { function, configuration, verdict, extent, .. }: &Checked, lines: usize) {
-    match (verdict, extent) {
-        (Verdict::Pass(Stage::Emulator), Some(extent)) => say!("  {function} ({configuration}): pass, {extent}"),
-        (Verdict::Pass(_), Some(extent)) => say!("  {function} ({configuration}): {verdict}; {extent}"),
-        _ => say!("  {function} ({configuration}): {verdict}"),
-    }
-    verdict.failure().iter().flat_map(|fail| fail.message.lines().take(lines)).for_each(|line| say!("      {line}"));
-}
-
-pub fn print_checked(checked: &[CheckedFile], results: &Results, out: &Path) {
-    for file in checked {
-        say!("{} on {}", file.path.display(), file.toolchain);
-        print_remarks(&file.remarks);
-        file.functions.iter().for_each(|function| print_function(function, 8));
-        say!("");
-    }
-    lists(results, out);
-    let count = |holds: &dyn Fn(&Checked) -> bool| {
-        checked.iter().flat_map(|file| &file.functions).filter(|own| holds(own)).count()
-    };
-    let executed = count(&|own| {
-        own.verdict.failure().map_or(own.verdict.stage(), |fail| Some(fail.seen)) == Some(Stage::Emulator)
-    });
-    let only_requests = count(&|own| matches!(own.extent, Some(Extent::Executed { only_requests: true, .. })));
-    let only_requests = if only_requests == 0 {
-        String::new()
-    } else {
-        format!(", {only_requests} of them only as far as their requests")
-    };
-    let compiled = count(&|own| matches!(own.verdict, Verdict::Pass(stage) if stage != Stage::Emulator));
-    say!(
-        "{} of {} judged: {executed} executed in the emulator{only_requests}, and {compiled} only compiled.",
-        results.judged(),
-        count(&|_| true)
-    );
     close(results, out);
 }
 

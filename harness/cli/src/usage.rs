@@ -21,7 +21,7 @@ fn takers(option: &str) -> Option<Vec<&'static str>> {
         "known" | "no-known" => &[&["run", "sweep", "check", "replay", "explain", "minimize", "execute"]],
         "target" => &[&["run", "sweep", "check", "explain", "minimize", "bundle"]],
         "shard" => &[&["run", "sweep", "bundle", "execute"]],
-        "seed" => &[&["run", "bundle", "emulate"]],
+        "seed" => &[&["run", "check", "explain", "minimize", "bundle", "emulate"]],
         "time" => &[&["run", "execute"]],
         "gpu" => &[&["run"]],
         _ => return None,

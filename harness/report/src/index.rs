@@ -8,7 +8,7 @@ use crate::{
 use maud::{Markup, html};
 use nvconform_campaign::{
     Standing,
-    results::{Coverage, Repertoire, Results},
+    results::{Coverage, Depth, ExtentCount, Form, Repertoire, Results},
 };
 use nvconform_isa::{Assumption, Named};
 use std::collections::BTreeMap;
@@ -52,7 +52,7 @@ pub fn page(results: &Results, headline: &Headline, causes: &[Cause], history: &
             section { h2 { "Suspects" } p { "These come from a heuristic, and never fail a run." } (list(&suspects)) }
         }
         @if !history.is_empty() { section { h2 { "Trend" } (trend::chart(history, results)) } }
-        section #coverage { h2 { "Coverage" } (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (instructions(results)) (reached(&results.coverage)) (reasons(results)) }
+        section #coverage { h2 { "Coverage" } (not_executed(results)) (unspelled(results)) @for coverage in &results.coverage { (swept(coverage)) } (instructions(results)) (reached(&results.coverage)) (reasons(results)) }
         section #assumptions { h2 { "Assumptions" } (assumptions(results)) }
         script src="matrix-data.js" {}
         script src="matrix.js" {}
@@ -68,7 +68,10 @@ pub fn gaps(results: &Results, headline: &Headline) -> Vec<String> {
         (0, false) => Some("No GPU ran any case; the emulator was checked against recordings.".into()),
         _ => None,
     };
+    let cases_at = |depth| extents_at(results, depth).fold(0, |sum: u64, (_, own)| sum.saturating_add(own.cases));
     let counts = [
+        (cases_at(Depth::Compiled), "cases were only compiled, so their meaning was not judged."),
+        (cases_at(Depth::Requests), "cases were executed only as far as their requests to the asynchronous units."),
         (totals.inconclusive, "cases were inconclusive."),
         (totals.not_run, "cases or their GPU runs were left out."),
         (totals.unsupported, "cases have a form, route or chip that the toolchain lacks."),
@@ -129,6 +132,28 @@ fn list(causes: &[&Cause]) -> Markup {
                 } } }
             }
         }
+    }
+}
+
+fn extents_at(results: &Results, depth: Depth) -> impl Iterator<Item = (&Form, &ExtentCount)> {
+    let all = results.forms.iter().flat_map(|form| form.extents.iter().map(move |own| (form, own)));
+    all.filter(move |(_, own)| own.depth == depth)
+}
+
+/// A user's functions that compiled and were not executed in full, by reason and from the commonest.
+fn not_executed(results: &Results) -> Markup {
+    let mut reasons = BTreeMap::<_, Vec<_>>::new();
+    for (form, own) in extents_at(results, Depth::Compiled).chain(extents_at(results, Depth::Requests)) {
+        let heading =
+            own.reason.as_ref().map_or("only requests compared".into(), |why| format!("only compiled: {why}"));
+        let place = format!("{}: {} ({}, {})", form.family, form.form, form.toolchain, own.target);
+        reasons.entry(heading).or_default().push(place);
+    }
+    let mut reasons = Vec::from_iter(reasons);
+    reasons.sort_by_key(|(_, places)| std::cmp::Reverse(places.len()));
+    html! {
+        @if !reasons.is_empty() { h3 { "Functions that were not executed in full" } }
+        @for (heading, places) in &reasons { details { summary { (places.len()) " " (heading) } pre { (places.join("\n")) } } }
     }
 }
 

@@ -42,6 +42,9 @@ pub fn data(results: &Results) -> String {
     // Lists and not objects, since a name such as `__proto__` is no harmless key.
     let families: Vec<_> =
         families.into_iter().map(|(family, forms)| (family, forms.into_iter().collect::<Vec<_>>())).collect();
-    let data = json!({ "toolchains": toolchains, "targets": targets, "verdicts": Standing::ALL, "stages": Stage::ALL, "families": families });
+    // The forms of a family share one generator, but the functions of a user's file have nothing in common. So a
+    // file's cell shows the least evidence among them.
+    let shows_least = results.forms.iter().any(|form| !form.extents.is_empty());
+    let data = json!({ "showsLeast": shows_least, "toolchains": toolchains, "targets": targets, "verdicts": Standing::ALL, "stages": Stage::ALL, "families": families });
     format!("globalThis.MATRIX = {data};\n")
 }

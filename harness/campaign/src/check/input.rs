@@ -1,5 +1,6 @@
 //! The files that a user names: one by one, in folders, or on standard input.
 
+use super::Stages;
 use crate::files;
 use anyhow::{Context, Result, ensure};
 use nvconform_isa::Layer;
@@ -94,7 +95,9 @@ impl UserFile {
                 all.extend(seen.insert(path.clone()).then(|| UserFile::read(path)).transpose()?);
                 continue;
             }
-            let found = files::below(path, &|file| layer_by_name(file).is_some())?;
+            // The folder may hold the `--out` of an earlier check.
+            let is_ours = |file: &Path| file.ancestors().take_while(|own| own != path).any(Stages::are_kept_in);
+            let found = files::below(path, &|file| layer_by_name(file).is_some() && !is_ours(file))?;
             ensure!(!found.is_empty(), "{} has no {EXTENSIONS} file", path.display());
             for path in found.into_iter().filter(|own| !paths.contains(own) && seen.insert(own.clone())) {
                 let (layer, contents) = match UserFile::read(&path) {

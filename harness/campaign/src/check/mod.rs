@@ -1,5 +1,6 @@
 //! A user's own files through every stage, function by function. Each that is legal is then executed.
 
+mod compare;
 mod configuration;
 mod execute;
 mod expected;
@@ -12,28 +13,33 @@ mod plan;
 mod ptx;
 mod run_lines;
 mod shell;
+mod stages;
 
+pub use compare::Divergence;
 pub use configuration::Configuration;
 pub use execute::Inputs;
 pub use input::UserFile;
 pub use run_lines::Remark;
+pub use stages::{StageText, Stages};
 
 use crate::{
     Bench, Campaign, Known, Lab, Standing, Verdict,
     campaign::Entry,
     ledger::{CaseId, Fate, Witness},
-    results::Finding,
+    results::{Depth, Finding},
     tally::Place,
 };
 use anyhow::{Result, bail};
-use nvconform_isa::Target;
+use nvconform_isa::{Layer, Stage, Target};
 use nvconform_oracle::Extent;
 use nvconform_toolchain::Options;
 use plan::{Outcome, Plan};
 use rayon::prelude::*;
+use run_lines::Asked;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
+    sync::Arc,
 };
 
 /// One function's verdict.
@@ -45,6 +51,22 @@ pub struct Checked {
     pub fate: Option<Fate>,
     /// How far the evidence for a pass goes, if its meaning was asked for.
     pub extent: Option<Extent>,
+    pub stages: Arc<Stages>,
+    /// Its module's place in the file, and what it was compiled for. Both are the same on every toolchain.
+    part: usize,
+    asked: Asked,
+}
+
+impl Checked {
+    /// How much of its meaning was judged, and why none was. `None` unless every compiler took it.
+    pub fn depth(&self) -> Option<(Depth, Option<&str>)> {
+        match &self.extent {
+            Some(Extent::Executed { only_requests: true, .. }) => Some((Depth::Requests, None)),
+            Some(Extent::Executed { .. }) => Some((Depth::Executed, None)),
+            Some(Extent::Compiled(reason)) => Some((Depth::Compiled, Some(reason))),
+            None => self.verdict.failure().filter(|fail| fail.seen == Stage::Emulator).map(|_| (Depth::Executed, None)),
+        }
+    }
 }
 
 /// One file on one toolchain.
@@ -54,13 +76,20 @@ pub struct CheckedFile {
     pub remarks: Vec<Remark>,
     /// In the file's order, and then by configuration.
     pub functions: Vec<Checked>,
+    pub compiles: Vec<Arc<Stages>>,
+}
+
+impl CheckedFile {
+    /// The folder of its compiles, relative to `--out`.
+    pub fn folder(&self) -> PathBuf {
+        Stages::folder_of(&self.path, &self.toolchain)
+    }
 }
 
 /// Functions that were compiled together, with what each stage made of them.
 pub struct Explained {
     pub functions: Vec<Checked>,
-    /// Each with its heading.
-    pub texts: Vec<(&'static str, String)>,
+    pub stages: Arc<Stages>,
     pub finding: Option<Finding>,
 }
 
@@ -73,6 +102,9 @@ impl Outcome<'_> {
             verdict: self.verdict(subject),
             fate: self.fate(subject),
             extent: self.extent(subject).cloned(),
+            stages: self.stages.clone(),
+            part: self.part.index,
+            asked: self.request.asked.clone(),
         }
     }
 
@@ -90,30 +122,55 @@ fn require_code(plans: &[Plan]) -> Result<()> {
     }
 }
 
+impl Inputs<'_> {
+    /// Fails if a launch is given for PTX, which has no earlier form to be compared with.
+    fn require_source(&self, files: &[UserFile]) -> Result<()> {
+        match files.iter().find(|file| self.launch.is_some() && file.is_named && file.layer == Layer::Ptx) {
+            Some(file) => bail!(
+                "{0} is PTX, which has no earlier form to be compared with; `nvconform emulate {0} --launch FILE.toml` runs it",
+                file.path.display()
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a launch was given and reached no kernel, because what may be its kernel did not compile. Fails if
+    /// nothing can be its kernel.
+    fn is_launch_stopped<'a>(&self, outcomes: impl Iterator<Item = &'a Outcome<'a>> + Clone) -> Result<bool> {
+        let Some(launch) = self.launch.filter(|_| outcomes.clone().all(|own| own.launched.is_none())) else {
+            return Ok(false);
+        };
+        let may_be_meant = |name: &str| name == module::UNNAMED || launch.kernel.as_ref().is_none_or(|own| own == name);
+        let mut stopped = outcomes.filter(|own| !matches!(own.group.judged.verdict, Verdict::Pass(_)));
+        if stopped.any(|own| own.group.subjects.iter().any(|&subject| may_be_meant(own.part.module.name(subject)))) {
+            return Ok(true);
+        }
+        match &launch.kernel {
+            Some(name) => bail!("the launch is for `{name}`, and no file has a kernel of that name"),
+            None => bail!("the launch needs a kernel, and no file has one; without --launch, any function is executed"),
+        }
+    }
+}
+
 impl Bench<'_> {
     /// What `check` does with a file, in full. The failures come last, where a reader looks first.
     pub fn explain_file(
         &self,
         file: &UserFile,
         targets: &[Target],
+        inputs: Inputs,
         known: &Known,
     ) -> Result<(Vec<Explained>, Vec<Remark>)> {
+        inputs.require_source(std::slice::from_ref(file))?;
         let plan = Plan::new(*self, file, targets)?;
         require_code(std::slice::from_ref(&plan))?;
-        let mut outcomes = plan.judge(*self, Inputs::default())?;
+        let mut outcomes = plan.judge(*self, inputs)?;
+        inputs.is_launch_stopped(outcomes.iter())?;
         outcomes.sort_by_key(|outcome| outcome.group.judged.verdict.standing());
         let explain = |outcome: &Outcome| {
-            let judged = &outcome.group.judged;
-            let is_translated = file.layer == nvconform_isa::Layer::Mlir;
-            let texts = [
-                ("Source", Some(judged.unit.source.text())),
-                ("LLVM IR, as translated", judged.ir.clone().filter(|_| is_translated)),
-                ("LLVM IR, after opt", judged.optimised.clone()),
-                ("PTX", judged.ptx.clone()),
-            ];
             Ok(Explained {
                 functions: outcome.group.subjects.iter().map(|&subject| outcome.checked(subject)).collect(),
-                texts: texts.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect(),
+                stages: outcome.stages.clone(),
                 finding: outcome.finding(*self, known)?,
             })
         };
@@ -124,7 +181,9 @@ impl Bench<'_> {
 impl Campaign {
     /// `targets` replace those of the files.
     pub fn check(&self, lab: &Lab, files: &[UserFile], targets: &[Target], inputs: Inputs) -> Result<Vec<CheckedFile>> {
+        inputs.require_source(files)?;
         self.use_lab(lab);
+        self.tally().scope.seed = inputs.seed;
         self.tally().scope.queries = files.iter().map(|file| file.path.display().to_string()).collect();
         let plan = |bench| files.par_iter().map(|file| Plan::new(bench, file, targets)).collect::<Result<Vec<_>>>();
         let mut all = Vec::new();
@@ -135,36 +194,47 @@ impl Campaign {
                 require_code(&plans)?;
             }
             self.progress.expect(plans.iter().map(Plan::size).sum());
-            let checked = plans.par_iter().with_max_len(1).map(|plan| self.check_file(bench, plan, inputs));
-            all.extend(checked.collect::<Result<Vec<_>>>()?);
+            let judge = |plan| Plan::judge(plan, bench, inputs);
+            let checked: Result<Vec<_>> = if inputs.launch.is_none() {
+                plans.par_iter().with_max_len(1).map(|plan| self.check_file(bench, plan, &judge(plan)?)).collect()
+            } else {
+                // A launch that fits no file is bad input, so nothing is recorded until it has found its kernel.
+                let outcomes = plans.par_iter().with_max_len(1).map(judge).collect::<Result<Vec<_>>>()?;
+                if inputs.is_launch_stopped(outcomes.iter().flatten())? {
+                    self.leave_unjudged(format!("On {}, no kernel got as far as the launch.", bench.toolchain.name));
+                }
+                plans.par_iter().zip(&outcomes).map(|(plan, own)| self.check_file(bench, plan, own)).collect()
+            };
+            all.extend(checked?);
         }
         Ok(all)
     }
 
-    fn check_file(&self, bench: Bench, plan: &Plan, inputs: Inputs) -> Result<CheckedFile> {
-        let outcomes = plan.judge(bench, inputs)?;
+    fn check_file(&self, bench: Bench, plan: &Plan, outcomes: &[Outcome]) -> Result<CheckedFile> {
         // A test often has dozens of functions that fail alike, and one minimal case serves them all.
         let (mut alike, mut functions) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for outcome in &outcomes {
+        for outcome in outcomes {
             let (case, judged) = (&outcome.group.case, &outcome.group.judged);
             alike.entry(judged.verdict.failure().map(|_| case.signature(judged))).or_default().push(outcome);
         }
         let minimised = alike.into_par_iter().map(|(_, own)| Ok((own[0].finding(bench, &self.known)?, own)));
         for (finding, outcomes) in minimised.collect::<Result<Vec<_>>>()? {
             for outcome in outcomes {
-                let part = plan.parts.iter().position(|part| std::ptr::eq(part, outcome.part));
                 for &subject in &outcome.group.subjects {
                     let checked = self.record_checked(bench, plan.file, outcome, subject, finding.clone());
-                    functions.push(((part, subject, checked.configuration.clone()), checked));
+                    functions.push(((checked.part, subject, checked.configuration.clone()), checked));
                 }
             }
         }
         functions.sort_by(|(a, _), (b, _)| a.cmp(b));
         self.progress.advance(plan.size());
+        let mut compiles: Vec<_> = outcomes.iter().map(|outcome| outcome.stages.clone()).collect();
+        compiles.dedup_by(|a, b| Arc::ptr_eq(a, b));
         let checked = CheckedFile {
+            compiles,
             path: plan.file.path.clone(),
             toolchain: bench.toolchain.name.clone(),
-            remarks: plan.remarks(&outcomes),
+            remarks: plan.remarks(outcomes),
             functions: functions.into_iter().map(|(_, checked)| checked).collect(),
         };
         self.require_checked(&checked, plan.file.is_named);
@@ -184,6 +254,9 @@ impl Campaign {
         let (Checked { function, configuration, verdict, .. }, asked) = (&checked, &outcome.request.asked);
         let place = Place { toolchain, family: &family, form: function, target: configuration.target };
         self.record_text(place, verdict, outcome.group.judged.fresh);
+        if let Some((depth, reason)) = checked.depth() {
+            self.tally().record_extent(place, depth, reason);
+        }
         if let Some(Extent::Executed { compared, .. }) = checked.extent {
             self.tally().totals.executions += compared;
         }

@@ -6,6 +6,9 @@ use nvconform_isa::{Layer, PtxVersion, Target};
 use nvconform_toolchain::pattern;
 use std::collections::{BTreeSet, HashMap};
 
+/// The name of a subject that has no symbol, such as a module that cannot be cut into functions.
+pub const UNNAMED: &str = "(module)";
+
 /// What an item is to `check`. A function, a global and the preamble are subjects: each can be blamed for a failure.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
@@ -93,7 +96,7 @@ impl Module {
     }
 
     pub fn name(&self, item: usize) -> &str {
-        self.items[item].symbol.as_deref().unwrap_or("(module)")
+        self.items[item].symbol.as_deref().unwrap_or(UNNAMED)
     }
 
     pub fn text(&self, item: usize) -> &str {

@@ -1,7 +1,7 @@
 //! What is to be done with one file on one toolchain.
 
 use super::{
-    UserFile,
+    Stages, UserFile,
     configuration::Request,
     execute::Inputs,
     llvm, mlir,
@@ -15,13 +15,16 @@ use crate::{
     ledger::{CaseId, Fate},
     text::Expectation,
 };
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nvconform_isa::{Layer, Stage, Target};
 use nvconform_oracle::Extent;
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// A module of the file, with the configurations that it is compiled in.
 pub struct Part {
+    /// Its place in the file.
+    pub index: usize,
     pub module: Module,
     pub requests: Vec<Request>,
     /// The hash of the file's text and of the module's place in it.
@@ -43,8 +46,10 @@ pub struct Outcome<'a> {
     pub refusable: bool,
     /// How far the evidence goes for each subject whose meaning was asked for.
     pub extents: Vec<(usize, Extent)>,
-    /// Whether the user has asked for that, so that a subject which cannot be executed has no verdict.
-    pub is_launched: bool,
+    /// The subject that the launch is for. The user has asked for its run, so without one it has no verdict.
+    pub launched: Option<usize>,
+    /// Outcomes that come from one compile share them.
+    pub stages: Arc<Stages>,
 }
 
 impl Outcome<'_> {
@@ -86,7 +91,7 @@ impl<'a> Plan<'a> {
         let (mut parts, hash) = (Vec::new(), CaseId::of_parts(&[&text]));
         for (index, module) in modules.into_iter().enumerate().filter(|(_, own)| !own.listed().is_empty()) {
             let requests = Request::all(bench.toolchain, &lines, &module, targets)?;
-            parts.push(Part { module, requests, source: CaseId::of_parts(&[&hash, &index]) });
+            parts.push(Part { index, module, requests, source: CaseId::of_parts(&[&hash, &index]) });
         }
         if parts.is_empty() {
             return nothing("It has no function with a body, and no global.".into());
@@ -102,13 +107,19 @@ impl<'a> Plan<'a> {
     pub fn judge<'p>(&'p self, bench: Bench, inputs: Inputs) -> Result<Vec<Outcome<'p>>> {
         let pairs: Vec<_> =
             self.parts.iter().flat_map(|part| part.requests.iter().map(move |own| (part, own))).collect();
-        let judge = |(part, request): (&'p Part, &'p Request)| {
+        let narrow = |(part, request): (&'p Part, &'p Request)| {
             let groups = Narrowing::judge(bench, &part.module, request)?;
-            let executed =
-                groups.into_par_iter().map(|group| self.outcome(part, request, group).executed(bench, inputs));
-            Ok(executed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
+            Ok(groups.into_iter().map(|group| (part, request, group)).collect::<Vec<_>>())
         };
-        Ok(pairs.into_par_iter().map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let groups: Vec<_> =
+            pairs.into_par_iter().map(narrow).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let folder = Stages::folder_of(&self.file.path, &bench.toolchain.name);
+        let execute = |(index, (part, request, group)): (usize, (_, _, Group))| {
+            let stages = Stages::of(&group.judged).placed(&folder, index + 1, group.configuration.target);
+            self.outcome(part, request, group).executed(bench, inputs, stages)
+        };
+        let executed = groups.into_par_iter().enumerate().map(execute).collect::<Result<Vec<_>>>();
+        Ok(executed.with_context(|| format!("in {}", self.file.path.display()))?.into_iter().flatten().collect())
     }
 
     fn outcome<'p>(&self, part: &'p Part, request: &'p Request, mut group: Group) -> Outcome<'p> {
@@ -126,7 +137,7 @@ impl<'a> Plan<'a> {
             *verdict = Verdict::Unsupported(reason.clone());
         }
         let refusable = request.must_fail || is_unclaimed || part.module.expected_errors.account_for(verdict);
-        Outcome { part, request, group, refusable, extents: Vec::new(), is_launched: false }
+        Outcome { part, request, group, refusable, extents: Vec::new(), launched: None, stages: Arc::default() }
     }
 
     /// Those on the file, and those on how it turned out.

@@ -1,6 +1,6 @@
 //! A user's PTX, cut into functions.
 
-use super::module::{Item, Module, Role};
+use super::module::{Item, Module, Role, UNNAMED};
 use nvconform_isa::Layer;
 use nvconform_ptx::ItemKind;
 
@@ -15,11 +15,7 @@ pub fn module(text: &str) -> Module {
         items.extend([Item::common(&text[end..function.offset]), own]);
         end = function.offset + function.text.len();
     }
-    items.push(if items.is_empty() {
-        Item::named(Role::Function, "(module)", text)
-    } else {
-        Item::common(&text[end..])
-    });
+    items.push(if items.is_empty() { Item::named(Role::Function, UNNAMED, text) } else { Item::common(&text[end..]) });
     let mut module = Module::new(Layer::Ptx, items);
     module.target = nvconform_ptx::Module::target(text).map(|(target, version)| (target, Some(version)));
     module

@@ -27,10 +27,19 @@ fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].into()
 }
 
+fn manifest_path(root: &Path, purpose: &str) -> PathBuf {
+    root.join(format!(".nvconform-{purpose}"))
+}
+
 impl OwnedFolder {
+    /// Whether we have written to `root` for this purpose.
+    pub fn exists(root: &Path, purpose: &str) -> bool {
+        manifest_path(root, purpose).exists()
+    }
+
     /// `purpose` names the manifest, so that results and a report can share a folder.
     pub fn open(root: &Path, purpose: &str) -> Result<OwnedFolder> {
-        let (lock, manifest_path) = (files::lock_folder(root)?, root.join(format!(".nvconform-{purpose}")));
+        let (lock, manifest_path) = (files::lock_folder(root)?, manifest_path(root, purpose));
         let mut manifest = BTreeMap::<String, Vec<String>>::new();
         if manifest_path.exists() {
             manifest = serde_json::from_slice(&files::read(&manifest_path, MOST_BYTES)?)

@@ -47,7 +47,7 @@ fn as_attribute(flag: &Flag) -> Option<(&str, &str)> {
 }
 
 /// A module with all that it takes to launch some of its functions.
-pub(super) struct Harnessed {
+pub(crate) struct Harnessed {
     pub case: TextCase,
     pub entries: Vec<Result<Entry, String>>,
 }
@@ -132,7 +132,7 @@ pub(crate) struct Executed {
     /// The IR that their meaning starts at.
     pub ir: String,
     /// What ran, with the kernels around them.
-    pub(super) compiled: Option<(Harnessed, Compiled)>,
+    pub compiled: Option<(Harnessed, Compiled)>,
 }
 
 impl Bench<'_> {

@@ -10,6 +10,7 @@ mod findings;
 mod fixed;
 mod fuzz;
 mod judged;
+mod meaning;
 mod real_files;
 mod released;
 mod report;

@@ -1,0 +1,253 @@
+//! `check` executes what it compiles, and blames the stage that changes its meaning.
+
+use crate::common::*;
+use nvconform_campaign::{Kind, results::Finding};
+use nvconform_isa::Stage;
+use std::path::Path;
+
+/// Where Debian puts the tools of `llvm-22`.
+const LLVM_22: &str = "/usr/lib/llvm-22/bin";
+
+const ON_22: &str = "--toolchain llvm-22 --target sm_90 --no-known --out out";
+
+const THREE_INSTRUCTIONS: &str = r#"
+define i32 @from_below(i32 %x) {
+  %y = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %x, i32 1, i32 0)
+  ret i32 %y
+}
+
+define float @nearest(i32 %x) {
+  %y = sitofp i32 %x to float
+  ret float %y
+}
+
+define i32 @raise(ptr addrspace(1) %top, i32 %x) {
+  %old = atomicrmw max ptr addrspace(1) %top, i32 %x syncscope("device") monotonic
+  ret i32 %old
+}
+"#;
+
+const OFFSET: &str = "define i32 @offset(i32 %x) {\n  %y = add i32 %x, 1234\n  ret i32 %y\n}\n";
+
+const UNDEFINED: &str = "\
+define ptx_kernel void @undefined(ptr addrspace(1) %to, float %x, float %y) {
+  %quotient = udiv i32 1, 0
+  store i32 %quotient, ptr addrspace(1) %to
+  ret void
+}
+";
+
+/// A kernel of 60 lines, with one `frem` among arithmetic that is compiled rightly.
+fn long_remainder() -> String {
+    let step = |i: usize| format!("  %v{} = {} i32 %v{i}, {}\n", i + 1, ["add", "xor", "mul"][i % 3], 2 * i + 3);
+    let [before, after] = [0..26, 26..52].map(|steps| steps.map(step).collect::<String>());
+    format!(
+        "define ptx_kernel void @wrap(ptr addrspace(1) %to, float %x, float %y) {{
+  %v0 = bitcast float %x to i32
+{before}  %rest = frem float %x, %y
+  store float %rest, ptr addrspace(1) %to
+{after}  %next = getelementptr i32, ptr addrspace(1) %to, i64 1
+  store i32 %v52, ptr addrspace(1) %next
+  ret void
+}}
+"
+    )
+}
+
+/// Writes `launch.toml`, for a kernel that takes a buffer and these two floats.
+fn write_launch(desk: &Desk, kernel: &str, [x, y]: [f32; 2]) {
+    let arguments = format!("arguments = [{{ buffer = \"to\" }}, {{ f32 = {x:?} }}, {{ f32 = {y:?} }}]");
+    desk.write(
+        "launch.toml",
+        format!("format = 1\nkernel = \"{kernel}\"\nblock = [1]\n{arguments}\nbuffers.to = {{ bytes = 8 }}\n"),
+    );
+}
+
+#[track_caller]
+fn only_miscompile(desk: &Desk, stage: Stage) -> Finding {
+    let mut findings = desk.results("out").findings;
+    let found: Vec<_> = findings.iter().map(|own| (own.signature.kind, own.signature.stage)).collect();
+    assert_eq!(found, [(Kind::WrongCode, stage)]);
+    findings.remove(0)
+}
+
+#[test]
+fn a_changed_instruction_is_blamed_on_llc_in_the_function_that_uses_it() {
+    let desk = Desk::new();
+    desk.write("test.ll", THREE_INSTRUCTIONS);
+    desk.run(&format!("check test.ll {ON_22}")).exits(0).says("3 executed in the emulator");
+    let faults = [
+        ("from_below", r"/shfl/{s/\.up/.down/; t; s/\.down/.up/}"),
+        ("nearest", r"s/cvt\.rn/cvt.rz/"),
+        ("raise", r"/atom/s/\.max/.min/"),
+    ];
+    for (function, sed) in faults {
+        desk.wrap_in(Path::new(LLVM_22), function, "llc", &on_output(sed));
+        desk.run(&format!("check test.ll --toolchain ./{function} --target sm_90 --out out")).exits(1);
+        assert_eq!(only_miscompile(&desk, Stage::Llc).evidence.form.unwrap().1, function);
+        assert_eq!(desk.results("out").totals.passed, 2);
+    }
+}
+
+#[test]
+fn a_changed_value_is_blamed_on_opt() {
+    let desk = Desk::new();
+    desk.write("test.ll", format!("; RUN: opt -O2 -S < %s | llc -mtriple=nvptx64 -mcpu=sm_90\n{OFFSET}"));
+    desk.run(&format!("check test.ll {ON_22}")).exits(0).says("pass, executed");
+    assert!(desk.read("out/stages/test.ll/llvm-22/1-sm_90/optimised.ll").contains("1234"));
+    let body = format!("case \"$*\" in *O2*) ;; *) real \"$@\"; exit;; esac\n{}", on_output("s/, 1234/, 1235/"));
+    desk.wrap_in(Path::new(LLVM_22), "faulty", "opt", &body);
+    desk.run("check test.ll --toolchain ./faulty --out out").exits(1);
+    only_miscompile(&desk, Stage::Opt);
+}
+
+#[test]
+fn a_changed_inline_route_is_blamed_on_the_lowering() {
+    let desk = Desk::new();
+    let function = "\
+llvm.func @store(%map: !llvm.ptr, %from: !llvm.ptr<3>, %x: i32, %y: i32) {
+  nvvm.cp.async.bulk.tensor.global.shared.cta %map, %from, box[%x, %y] : !llvm.ptr, !llvm.ptr<3>
+  nvvm.cp.async.bulk.commit.group
+  nvvm.cp.async.bulk.wait_group 0
+  llvm.return
+}
+";
+    desk.write("test.mlir", function);
+    desk.run("check test.mlir --toolchain llvm-22 --target sm_90a --out out").exits(0).says("1 executed");
+    assert!(desk.read("out/stages/test.mlir/llvm-22/1-sm_90a/translated.ll").contains("define void @store"));
+    let swap = on_output(r"/bulk.tensor/s/\{([$%][0-9]+), ?([$%][0-9]+)/{\2, \1/");
+    let body = format!("case \"$*\" in *convert*) ;; *) real \"$@\"; exit;; esac\n{swap}");
+    desk.wrap_in(Path::new(LLVM_22), "faulty", "mlir-opt", &body);
+    desk.run("check test.mlir --toolchain ./faulty --target sm_90a --out out").exits(1);
+    only_miscompile(&desk, Stage::Lower);
+}
+
+#[test]
+fn a_real_miscompile_shrinks_and_replays_with_or_without_a_launch() {
+    let desk = Desk::new();
+    assert_eq!(long_remainder().lines().count(), 60);
+    desk.write("test.ll", long_remainder());
+    write_launch(&desk, "wrap", [1e12, 7.0]);
+    let ids = ["", "--launch launch.toml"].map(|launch| {
+        desk.run(&format!("check test.ll {launch} {ON_22}")).exits(1);
+        let Finding { id, case, evidence, .. } = only_miscompile(&desk, Stage::Llc);
+        let minimal = evidence.reference.unwrap();
+        assert!(
+            minimal.contains("frem") && minimal.lines().filter(|own| own.starts_with("  ")).count() <= 4,
+            "{minimal}"
+        );
+        desk.run(&format!("replay out/{case} --toolchain llvm-22 --no-known --out again")).exits(1);
+        assert_eq!(desk.results("again").findings[0].id, id);
+        desk.run(&format!("replay out/{case} --toolchain llvm-24 --no-known --out again")).exits(0);
+        desk.run(&format!("minimize test.ll {launch} --seed 7 {ON_22}")).exits(1).says(&id);
+        desk.run(&format!("explain test.ll {launch} --seed 7 {ON_22}")).exits(1).says(&id);
+        id
+    });
+    assert_eq!(ids[0], ids[1]);
+
+    // Where the quotient is exact the back end is right, which shows that each command uses the launch.
+    write_launch(&desk, "wrap", [7.0, 2.0]);
+    for command in ["check", "minimize", "explain"] {
+        desk.run(&format!("{command} test.ll --launch launch.toml {ON_22}")).exits(0);
+    }
+}
+
+#[test]
+fn what_cannot_be_executed_counts_only_under_a_launch() {
+    let desk = Desk::new();
+    let others: String = (0..8).map(|i| OFFSET.replace("offset", &format!("offset{i}"))).collect();
+    desk.write("test.ll", format!("{UNDEFINED}{others}"));
+    let ran = desk.run(&format!("check test.ll {ON_22}")).exits(0).says("pass, up to ptxas; not executed: ");
+    let ran = ran.says("8 executed in the emulator, and 1 only compiled.\nThe commonest reasons for not executing:");
+    let forms = desk.results("out").forms;
+    let extent = |name: &str| &forms.iter().find(|own| own.form == name).unwrap().extents[0];
+    assert_eq!(
+        [extent("offset0"), extent("undefined")].map(|own| own.depth.to_string()),
+        ["executed", "only-compiled"]
+    );
+    ran.says(&format!("     1  {}", extent("undefined").reason.as_ref().unwrap()));
+    desk.run("report out").exits(0);
+    let page = desk.read("out/report/index.html");
+    assert!(page.contains("1 cases were only compiled") && page.contains("test.ll: undefined (llvm-22, sm_90)"));
+
+    write_launch(&desk, "undefined", [1.0, 1.0]);
+    for command in ["check", "explain"] {
+        let ran = desk.run(&format!("{command} test.ll --launch launch.toml {ON_22}")).exits(3);
+        ran.says("it cannot be executed").says("not executed: the launch is not for it");
+    }
+}
+
+#[test]
+fn a_launch_that_fits_nothing_is_wrong_usage() {
+    let desk = Desk::new();
+    let check = |file: &str| desk.run(&format!("check {file} --launch launch.toml {ON_22}"));
+    desk.write("test.ll", format!("{OFFSET}define ptx_kernel void @bare() {{\n  ret void\n}}\n"));
+    for name in ["absent", "offset"] {
+        write_launch(&desk, name, [1.0, 1.0]);
+        check("test.ll").exits(2).says(&format!("the launch is for `{name}`, and no file has a kernel of that name"));
+    }
+    write_launch(&desk, "bare", [1.0, 1.0]);
+    check("test.ll").exits(2).says("in test.ll: the launch does not fit `bare`");
+    assert!(!desk.path("out/results.json").exists());
+    desk.write("test.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.entry bare() { ret; }\n");
+    check("test.ptx").exits(2).says("nvconform emulate test.ptx");
+    desk.write("typo.ll", "define ptx_kernel void @bare() {\n  rett void\n}\n");
+    check("typo.ll").exits(3).says("no kernel got as far as the launch");
+    desk.run(&format!("explain {ONE} --launch launch.toml")).exits(2).says("only to a source file");
+}
+
+#[test]
+fn the_upper_half_of_a_seed_counts() {
+    let desk = Desk::new();
+    desk.write("test.ll", OFFSET);
+    desk.wrap_in(Path::new(LLVM_22), "faulty", "llc", &on_output("s/, 1234;/, 1235;/"));
+    let said = |seed: u64| {
+        desk.run(&format!("explain test.ll --toolchain ./faulty --target sm_90 --seed {seed}")).exits(1).stdout
+    };
+    assert_eq!(said(0), said(0));
+    assert!((1..4).any(|upper| said(upper << 32) != said(0)));
+}
+
+#[test]
+fn two_toolchains_are_compared_function_by_function() {
+    let desk = Desk::new();
+    desk.write("test.ll", format!("{THREE_INSTRUCTIONS}{OFFSET}"));
+    let check = |sed: &str| {
+        desk.wrap_in(Path::new(LLVM_22), "other", "llc", &on_output(sed));
+        desk.run(&format!("check test.ll {ON_22} --toolchain ./other"))
+    };
+    let renumber = r"s/%r<[0-9]+>/%r<100>/; s/%r([1-9])\b/%r9\1/g; s|ret;|ret; // done|";
+    check(renumber).exits(0).says("No function's verdict or PTX differs");
+    let ran = check(r"s/cvt\.rn/cvt.rz/; s/(%r[0-9]+), 1234;/1234, \1;/")
+        .exits(1)
+        .says("Differences between the toolchains (2):\n  test.ll: nearest: the verdict and the PTX differ")
+        .says("test.ll: offset: the PTX differs");
+    let texts = ran.stdout.lines().map(str::trim).filter(|line| line.ends_with(".ptx")).map(|path| desk.read(path));
+    assert_eq!(texts.map(|ptx| ptx.contains("cvt.rz")).collect::<Vec<_>>(), [false, true, false, true]);
+}
+
+#[test]
+fn the_stages_of_each_compile_are_kept_and_no_file_of_the_user_is_lost() {
+    let desk = Desk::new();
+    desk.write("test.ll", THREE_INSTRUCTIONS);
+    desk.write("inner/test.ll", OFFSET);
+    let folder = "out/stages/test.ll/llvm-22/1-sm_90";
+    desk.run(&format!("check test.ll inner {ON_22}")).exits(0).says(&format!("Stages: {folder}\n"));
+    let kept = || nvconform_campaign::files::below(&desk.path("out/stages"), &|_| true).unwrap().len();
+    assert_eq!(kept(), 2 * 4 + 1, "four texts for each compile, and the manifest");
+    for (name, has_kernel) in
+        [("source.ll", false), ("compiled.ptx", false), ("executed.ll", true), ("executed.ptx", true)]
+    {
+        let text = desk.read(&format!("{folder}/{name}"));
+        assert!(text.contains("nearest"));
+        assert_eq!(text.contains(".entry") || text.contains("ptx_kernel"), has_kernel, "{name}");
+    }
+
+    desk.write(&format!("{folder}/source.ll"), "; my edit");
+    desk.write(&format!("{folder}/notes.txt"), "mine");
+    desk.run(&format!("check inner {ON_22}")).exits(0);
+    assert!(!desk.path(folder).join("compiled.ptx").exists());
+    assert_eq!(desk.read(&format!("{folder}/notes.txt")), "mine");
+    assert_eq!(desk.read("out/stages/kept/1/test.ll/llvm-22/1-sm_90/source.ll"), "; my edit");
+    desk.run(&format!("check . {ON_22}")).exits(0).says("4 of 4 judged");
+}
