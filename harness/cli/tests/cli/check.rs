@@ -61,7 +61,7 @@ func.func @dialect_test() -> i32 {
 fn ir_is_judged_for_each_function_and_run_line() {
     let desk = Desk::new();
     desk.write("test.ll", IR);
-    let ran = desk.run("check test.ll --toolchain llvm-21 --out out").exits(1).says("legality only");
+    let ran = desk.run("check test.ll --toolchain llvm-21 --out out").exits(1).says("4 executed in the emulator");
     let ran = ran
         .says("commit (sm_89, PTX 8.0): refused by llc")
         .says("reduce (sm_90, PTX 8.0): pass")

@@ -104,9 +104,11 @@ fn a_changed_value_is_blamed_on_opt() {
 #[test]
 fn a_changed_inline_route_is_blamed_on_the_lowering() {
     let desk = Desk::new();
+    // The predicate makes the lowering write inline PTX, where the direct translation calls an intrinsic.
     let function = "\
 llvm.func @store(%map: !llvm.ptr, %from: !llvm.ptr<3>, %x: i32, %y: i32) {
-  nvvm.cp.async.bulk.tensor.global.shared.cta %map, %from, box[%x, %y] : !llvm.ptr, !llvm.ptr<3>
+  %always = llvm.mlir.constant(true) : i1
+  nvvm.cp.async.bulk.tensor.global.shared.cta %map, %from, box[%x, %y], predicate = %always : !llvm.ptr, !llvm.ptr<3>
   nvvm.cp.async.bulk.commit.group
   nvvm.cp.async.bulk.wait_group 0
   llvm.return
@@ -127,7 +129,7 @@ fn a_real_miscompile_shrinks_and_replays_with_or_without_a_launch() {
     let desk = Desk::new();
     assert_eq!(long_remainder().lines().count(), 60);
     desk.write("test.ll", long_remainder());
-    write_launch(&desk, "wrap", [1e12, 7.0]);
+    write_launch(&desk, "wrap", [1e10, 7.0]);
     let ids = ["", "--launch launch.toml"].map(|launch| {
         desk.run(&format!("check test.ll {launch} {ON_22}")).exits(1);
         let Finding { id, case, evidence, .. } = only_miscompile(&desk, Stage::Llc);
