@@ -41,9 +41,10 @@ pub fn run(Cli { command, options }: Cli) -> Result<u8> {
         }
         Command::Check { files, launch } => {
             let (results, checked) = check(&options, "check", &files, &launch)?;
-            Stages::keep(&checked, &options.out())?;
+            // The verdicts are worth showing even if their texts cannot be kept.
+            let kept = Stages::keep(&checked, &options.out());
             checked::print(&checked, &results, &options.out());
-            Ok(results.exit_status())
+            kept.context("the stages' texts are not kept").map(|()| results.exit_status())
         }
         Command::Emulate { file, launch, steps } => {
             let emulation = Emulation::run(&file, &launch, &options.out(), (options.seed, steps))?;

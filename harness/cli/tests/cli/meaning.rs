@@ -107,7 +107,7 @@ fn a_changed_inline_route_is_blamed_on_the_lowering() {
     // The predicate makes the lowering write inline PTX, where the direct translation calls an intrinsic.
     let function = "\
 llvm.func @store(%map: !llvm.ptr, %from: !llvm.ptr<3>, %x: i32, %y: i32) {
-  %always = llvm.mlir.constant(true) : i1
+  %always = llvm.icmp \"eq\" %x, %x : i32
   nvvm.cp.async.bulk.tensor.global.shared.cta %map, %from, box[%x, %y], predicate = %always : !llvm.ptr, !llvm.ptr<3>
   nvvm.cp.async.bulk.commit.group
   nvvm.cp.async.bulk.wait_group 0
