@@ -219,6 +219,9 @@ pub struct Evidence {
     pub picture: Option<Picture>,
     pub hardware: Option<HardwareEvidence>,
     pub witness: Option<Witness>,
+    /// For a miscompile that was bisected, the optional pass that brings it about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<String>,
 }
 
 /// A case as the GPU ran it.

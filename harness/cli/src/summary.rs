@@ -79,6 +79,11 @@ fn findings<'a>(heading: &str, findings: impl IntoIterator<Item = &'a Finding>, 
         let places: Vec<_> =
             shown.iter().map(|finding| format!("{} on {}", finding.count, finding.toolchain)).collect();
         say!("  {id}  {kind}: {title} [{}]", places.join(", "));
+        shown[0]
+            .evidence
+            .pass
+            .iter()
+            .for_each(|pass| say!("              The first pass that makes it wrong is {pass}."));
         out.iter().for_each(|out| say!("              {}", out.join(&shown[0].case).display()));
     }
     say!("");

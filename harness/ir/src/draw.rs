@@ -20,8 +20,18 @@ const BUFFER_BYTES: [usize; 2] = [1 << 10, 1 << 15];
 const SHARED_BYTES: u32 = 48 << 10;
 
 /// The parts of names which show that threads work together, or tell each other apart.
-const COLLECTIVE: [&str; 11] =
-    ["tid", "lane", "warp", "shfl", "vote", "match", "redux", "elect", "activemask", ".bar", "tcgen05"];
+const COLLECTIVE: [&str; 12] =
+    ["tid", "ctaid", "lane", "warp", "shfl", "vote", "match", "redux", "elect", "activemask", ".bar", "tcgen05"];
+
+/// Grids and their blocks.
+const SHAPES: [([u32; 3], [u32; 3]); 6] = [
+    ([1, 1, 1], [1, 1, 1]),
+    ([1, 1, 1], [32, 1, 1]),
+    ([1, 1, 1], [32, 1, 1]),
+    ([1, 1, 1], [64, 1, 1]),
+    ([3, 1, 1], [64, 1, 1]),
+    ([2, 3, 1], [8, 2, 2]),
+];
 
 /// Edge values break most functions that take a size or an index, so some data sets keep to harmless ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +63,8 @@ struct Drawing<'a> {
     rng: Rng,
     flavour: Flavour,
     threads: usize,
+    /// The bytes by which some pointers are off the alignment of their buffers.
+    skew: i64,
     invocation: Invocation,
 }
 
@@ -112,12 +124,22 @@ impl<'a> Inputs<'a> {
             [Flavour::Small, Flavour::Edges, Flavour::Mixed, Flavour::Edges, Flavour::Aligned, Flavour::Edges]
                 [number as usize % 6];
         let (linkage, bounds) = (&self.program.linkage, self.program.linkage.bounds);
-        // Threads that share their outputs race, so some data sets have only one.
-        let most = bounds.most_threads.map_or(32, |sizes| sizes.into_iter().fold(1, u32::saturating_mul).min(32));
-        let block = bounds.block.unwrap_or([if self.works_together && rng.u8(..4) > 0 { most } else { 1 }, 1, 1]);
+        // Threads that share their outputs race, so some data sets have only one. A wrapper tells them apart by x alone.
+        let shapes: &[_] = match self.entry.records {
+            _ if !self.works_together => &SHAPES[..1],
+            Some(_) => &SHAPES[..4],
+            None => &SHAPES,
+        };
+        let count = |sizes: [u32; 3]| sizes.into_iter().fold(1, u32::saturating_mul);
+        let (grid, block) = shapes[rng.usize(..shapes.len())];
+        let block =
+            bounds.block.unwrap_or(bounds.most_threads.filter(|&most| count(most) < count(block)).unwrap_or(block));
+        let grid = bounds.cluster.unwrap_or(grid);
+        // A pointer is often no more aligned than its users say, which a compiler must not forget.
+        let skew = [0, 0, 0, 0, 0, 0, 1, 2, 4, 4, 8, 16][rng.usize(..12)];
         let invocation = Invocation {
             kernel: Some(self.entry.kernel.clone()),
-            grid: bounds.cluster.unwrap_or([1; 3]),
+            grid,
             block: Some(block),
             dynamic_shared_bytes: if self.program.has_dynamic_shared {
                 SHARED_BYTES.saturating_sub(linkage.static_shared_bytes)
@@ -126,8 +148,8 @@ impl<'a> Inputs<'a> {
             },
             ..Invocation::default()
         };
-        let threads = block.into_iter().fold(1, u32::saturating_mul).min(1024) as usize;
-        let mut drawing = Drawing { inputs: self, rng, flavour, threads, invocation };
+        let threads = count(block).saturating_mul(count(grid)).min(1024) as usize;
+        let mut drawing = Drawing { inputs: self, rng, flavour, threads, skew, invocation };
         drawing.fill();
         drawing.invocation
     }
@@ -195,7 +217,8 @@ impl Drawing<'_> {
             Type::Pointer(GENERIC | GLOBAL) => {
                 let buffer = self.buffer(true);
                 let middle = self.invocation.buffers[buffer].1.bytes.len() as i64 / 2;
-                Contents::reference(buffer, if self.rng.u8(..4) == 0 { middle } else { 0 }, None)
+                let offset = if self.rng.u8(..4) == 0 { middle } else { 0 };
+                Contents::reference(buffer, offset + if self.rng.bool() { self.skew } else { 0 }, None)
             }
             Type::Int(32) if self.inputs.membermasks.contains(&parameter) => {
                 (mask(self.threads.min(32) as u32) as u32).to_le_bytes().to_vec().into()

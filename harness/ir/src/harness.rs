@@ -4,7 +4,8 @@
 //! and a callee that disagree on it are caught.
 
 use crate::{
-    Attributes, CLUSTER, CONSTANT, Entity, Function, GENERIC, GLOBAL, LOCAL, Layout, Module, Op, SHARED, Type,
+    Attributes, CLUSTER, CONSTANT, Entity, Function, GENERIC, GLOBAL, LOCAL, Layout, Module, Op, Parameter, SHARED,
+    Type,
 };
 use std::fmt::Write;
 
@@ -13,6 +14,9 @@ pub const ADDED_PREFIX: &str = "nvconform_";
 
 /// What a pointer into shared, local or constant memory points to.
 pub const NARROW_BYTES: u64 = 256;
+
+/// The calls of a function of another module whose arguments are kept, before the first are overwritten.
+const KEPT_CALLS: u32 = 128;
 
 const MOST_LEAVES: u64 = 512;
 
@@ -250,17 +254,24 @@ fn wrapper(function: &Function, kernel: &str, layout: Layout) -> (String, [Recor
     (text, [inputs, outputs])
 }
 
-/// A body for a function of another module. It leaves its arguments in one variable, and takes its result from another.
+/// A body for a function of another module. It counts its calls, keeps the arguments of each in a record of its own,
+/// and takes its result from a variable.
 fn stand_in(declared: &Function, layout: Layout) -> String {
     let (mut body, mut inputs, mut outputs) =
         (Body { layout, ..Body::default() }, Record::default(), Record::default());
     let name: String =
         declared.plain_name().chars().map(|own| if own.is_ascii_alphanumeric() { own } else { '_' }).collect();
-    let [given, taken] = ["arguments", "result"].map(|role| format!("@{ADDED_PREFIX}{name}_{role}"));
+    let [calls, given, taken] = ["calls", "arguments", "result"].map(|role| format!("@{ADDED_PREFIX}{name}_{role}"));
     let mut parameters = Vec::new();
-    for (index, parameter) in declared.parameters.iter().enumerate() {
-        parameters.push(format!("{}{} %a{index}", parameter.ty, convention(&parameter.attributes)));
-        body.store(&parameter.ty, &format!("%a{index}"), &given, &mut outputs);
+    for (index, Parameter { ty, attributes, .. }) in declared.parameters.iter().enumerate() {
+        parameters.push(format!("{ty}{} %a{index}", convention(attributes)));
+        match attributes.by_value().filter(|own| own.is_runnable() && own.leaf_count() <= MOST_LEAVES) {
+            Some(pointee) => {
+                let value = body.value(format!("load {pointee}, {ty} %a{index}, align 1"));
+                body.store(pointee, &value, "%record", &mut outputs)
+            }
+            None => body.store(ty, &format!("%a{index}"), "%record", &mut outputs),
+        }
     }
     parameters.extend(declared.is_variadic.then(|| "...".into()));
     let result = match &declared.result {
@@ -270,20 +281,21 @@ fn stand_in(declared: &Function, layout: Layout) -> String {
             _ => body.load_leaf(leaf, (&taken, &mut inputs), 0).1,
         }),
     };
-    let variable = |name: &str, record: &Record| {
+    let (prefix, ty, record) = (convention(&declared.prefix), &declared.result, format!("[{} x i8]", outputs.stride()));
+    let lines = [
+        format!("{calls} = addrspace(1) global i32 0"),
+        format!("{given} = addrspace(1) global [{KEPT_CALLS} x {record}] zeroinitializer, align 16"),
         format!(
-            "{name} = addrspace(1) externally_initialized global [{} x i8] zeroinitializer, align 16\n",
-            record.stride()
-        )
-    };
-    let (prefix, ty) = (convention(&declared.prefix), &declared.result);
-    let head = format!("define{prefix} {ty} @{}({}) noinline nobuiltin", declared.name, parameters.join(", "));
-    format!(
-        "{}{}{head} {{\n{}  ret {ty} {result}\n}}\n",
-        variable(&given, &outputs),
-        variable(&taken, &inputs),
-        body.text
-    )
+            "{taken} = addrspace(1) externally_initialized global [{} x i8] zeroinitializer, align 16",
+            inputs.stride()
+        ),
+        format!("define{prefix} {ty} @{}({}) noinline nobuiltin {{", declared.name, parameters.join(", ")),
+        format!("  %call = atomicrmw add {GLOBAL_POINTER} {calls}, i32 1 syncscope(\"device\") monotonic"),
+        format!("  %kept = urem i32 %call, {KEPT_CALLS}"),
+        format!("  %record = getelementptr {record}, {GLOBAL_POINTER} {given}, i32 %kept"),
+        format!("{}  ret {ty} {result}\n}}\n", body.text),
+    ];
+    lines.join("\n")
 }
 
 impl Module {

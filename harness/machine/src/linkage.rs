@@ -70,6 +70,8 @@ pub struct Variable {
     pub space: Space,
     pub address: u64,
     pub size: usize,
+    /// What its own module says. That is less than `size` where an earlier form of the kernel had more.
+    pub declared: usize,
     /// The first bytes. The rest are zeros.
     pub initial: Vec<u8>,
 }
@@ -113,7 +115,7 @@ impl Linkage {
         };
         if let Some(earlier) = self.namesake(name).filter(fits).cloned() {
             let address = earlier.address;
-            self.variables.push(Variable { size: earlier.size.max(size as usize), ..earlier });
+            self.variables.push(Variable { size: earlier.size.max(size as usize), declared: size as usize, ..earlier });
             return Ok(address);
         }
         self.has_new_variable = true;
@@ -135,7 +137,14 @@ impl Linkage {
                 VARIABLE_ADDRESSES + VARIABLE_SPACING * (self.places - 1)
             }
         };
-        self.variables.push(Variable { name: name.into(), space, address, size: own_size, initial: Vec::new() });
+        self.variables.push(Variable {
+            name: name.into(),
+            space,
+            address,
+            size: own_size,
+            declared: own_size,
+            initial: Vec::new(),
+        });
         Ok(address)
     }
 

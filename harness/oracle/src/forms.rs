@@ -19,6 +19,9 @@ pub struct Forms<'a> {
     /// In the order of the stages.
     pub later: Vec<(Stage, Form<'a>)>,
     pub has_memory_model: bool,
+    pub is_optimised: bool,
+    /// Why MLIR's inline route is not among the later forms, though it differs from the direct one.
+    pub route_obstacle: Option<String>,
     /// The names of the function's parameters.
     pub parameters: Vec<String>,
 }
@@ -49,18 +52,30 @@ impl<'a> Forms<'a> {
         }
         input.linkage.parameters.clone_from(parameters);
 
-        let mut later = Vec::new();
+        let (mut later, mut route_obstacle) = (Vec::new(), None);
         for (stage, module) in texts.later {
-            // Where the core lacks what an optimiser has brought in, the PTX still shows if the result is right.
-            if let Ok(mut program) = Program::link(module, &entry.kernel, texts.dialect, input.linkage.successor()) {
-                program.linkage.parameters.clone_from(parameters);
-                later.push((*stage, Form::Ir(program.into())));
+            match Program::link(module, &entry.kernel, texts.dialect, input.linkage.successor()) {
+                Ok(mut program) => {
+                    program.linkage.parameters.clone_from(parameters);
+                    later.push((*stage, Form::Ir(program.into())));
+                }
+                Err(reason) if *stage == Stage::Lower => route_obstacle = Some(reason),
+                // Where the core lacks what an optimiser has brought in, the PTX still shows if the result is right.
+                Err(_) => {}
             }
         }
         later.push((Stage::Llc, Form::Ptx(ptx.into())));
         let function = texts.input.function(&entry.function);
         let parameters = function.into_iter().flat_map(|own| &own.parameters).map(|own| own.name.to_string()).collect();
-        Ok(Forms { entry, input, later, has_memory_model: texts.has_memory_model, parameters })
+        Ok(Forms {
+            entry,
+            input,
+            later,
+            has_memory_model: texts.has_memory_model,
+            is_optimised: texts.is_optimised,
+            route_obstacle,
+            parameters,
+        })
     }
 
     /// Whether MLIR's direct translation leaves more of the function's values unused than its inline route does.

@@ -35,6 +35,7 @@ pub struct Texts<'a> {
     pub dialect: Dialect,
     /// Whether the target has PTX's memory model. Before sm_70 it has no way to state an ordering.
     pub has_memory_model: bool,
+    pub is_optimised: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +55,8 @@ pub enum Extent {
         skipped: u64,
         /// No data set got through the asynchronous units, so their requests were compared and not performed.
         only_requests: bool,
+        /// What else was not compared.
+        caveat: Option<String>,
     },
     /// With the reason.
     Compiled(String),
@@ -83,10 +86,13 @@ impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Extent::Compiled(ref reason) => write!(f, "not executed: {reason}"),
-            Extent::Executed { compared, skipped, only_requests } => {
+            Extent::Executed { compared, skipped, only_requests, ref caveat } => {
                 let what = if only_requests { "requests compared" } else { "executed" };
                 write!(f, "{what} on {compared} data set{}", if compared == 1 { "" } else { "s" })?;
-                if skipped > 0 { write!(f, ", {skipped} more skipped") } else { Ok(()) }
+                if skipped > 0 {
+                    write!(f, ", {skipped} more skipped")?;
+                }
+                caveat.iter().try_for_each(|caveat| write!(f, "; {caveat}"))
             }
         }
     }
@@ -166,9 +172,16 @@ fn judge_all(
     if let Some(difference) = weakening {
         return Judgement::Wrong(difference);
     }
+    let caveat = match (&forms.route_obstacle, bench.open_bytes()) {
+        (Some(reason), _) => Some(format!("its inline route is not compared: {reason}")),
+        (_, open @ 1..) if steps == GIVEN_STEPS => {
+            Some(format!("{open} bytes of its output are open, and not compared"))
+        }
+        _ => None,
+    };
     let skipped = reasons.values().sum();
     Judgement::Sound(match reasons.into_iter().max_by_key(|&(_, count)| count) {
         Some((reason, _)) if compared == 0 => Extent::Compiled(reason),
-        _ => Extent::Executed { compared, skipped, only_requests },
+        _ => Extent::Executed { compared, skipped, only_requests, caveat },
     })
 }

@@ -1,9 +1,11 @@
 //! One data set on the reference and on each later form.
 
 use crate::forms::{Form, Forms};
-use nvconform_ir::{ADDED_PREFIX, Interpreter};
+use nvconform_ir::Interpreter;
 use nvconform_isa::{Fault, Invocation, Stage};
-use nvconform_machine::{Ending, EventDifference, Linkage, Machine, Options, Stop, buffer_address, memory::Space};
+use nvconform_machine::{
+    Ending, EventDifference, Grid, Linkage, Machine, Options, Stop, buffer_address, memory::Space,
+};
 use nvconform_ptx::Emulator;
 use std::ops::Range;
 
@@ -34,10 +36,17 @@ pub enum Outcome {
 }
 
 pub enum Mismatch {
-    Memory { name: String, range: Range<usize>, expected: Vec<u8>, actual: Vec<u8> },
+    Memory {
+        name: String,
+        range: Range<usize>,
+        expected: Vec<u8>,
+        actual: Vec<u8>,
+    },
     Event(EventDifference),
     Stop(Box<Ending>),
     LostTrap,
+    /// A variable, with the bytes that it needs and those that it gets.
+    Shrunk(String, u64, usize),
 }
 
 impl Mismatch {
@@ -48,6 +57,7 @@ impl Mismatch {
             Mismatch::Stop(ending) if ending.stop == Stop::StepLimit => "it never ends".into(),
             Mismatch::Stop(ending) => ending.stop.to_string(),
             Mismatch::LostTrap => "a trap is lost".into(),
+            Mismatch::Shrunk(..) => "a variable gets too few bytes".into(),
         }
     }
 
@@ -63,16 +73,15 @@ impl Mismatch {
 /// How a launch ends.
 type Ended = Result<(), Box<Ending>>;
 
+fn is_alone(grid: &Grid) -> bool {
+    grid.block_threads() == 1 && grid.blocks == [1; 3]
+}
+
 fn is_trap(ended: &Ended) -> bool {
     ended.as_ref().is_err_and(|ending| ending.stop == Stop::Fault(Fault::TRAP))
 }
 
-fn prepare(
-    machine: &mut Machine,
-    linkage: &Linkage,
-    launch: &Invocation,
-    only_requests: bool,
-) -> Result<nvconform_machine::Grid, String> {
+fn prepare(machine: &mut Machine, linkage: &Linkage, launch: &Invocation, only_requests: bool) -> Result<Grid, String> {
     (machine.only_records, machine.global.takes_undefined) = (only_requests, true);
     machine.prepare(linkage, launch)
 }
@@ -82,6 +91,10 @@ impl Bench {
     pub fn cost(&self) -> u64 {
         let reference = &self.reference.machine;
         reference.steps() * u64::from(reference.grid().block_threads().min(32)) + self.compiled_steps / 4
+    }
+
+    pub fn open_bytes(&self) -> usize {
+        self.reference.open_bytes()
     }
 
     fn expect(
@@ -121,8 +134,8 @@ impl Bench {
             let mismatch = match self.compare(forms, form, launch, (&expected, &actual)) {
                 Ok(None) => continue,
                 Ok(Some(mismatch)) => mismatch,
-                // The PTX will tell if a form of IR that cannot be judged is wrong.
-                Err(_) if matches!(form, Form::Ir(_)) => continue,
+                // The PTX will tell if optimised IR that cannot be judged is wrong.
+                Err(_) if *stage == Stage::Opt => continue,
                 Err(reason) => return Outcome::Skipped(reason),
             };
             return match self.doubt(forms, form, launch, only_requests, options) {
@@ -132,7 +145,7 @@ impl Bench {
         }
         let says_nothing = self.reference.machine.events.is_empty() && self.reference.leaves_all_open(&self.initial);
         if says_nothing {
-            Outcome::Skipped("the LangRef leaves all that it writes open".into())
+            Outcome::Skipped("all that it writes is poison, undefined, or left open by fast-math flags".into())
         } else {
             Outcome::Agrees
         }
@@ -153,7 +166,6 @@ impl Bench {
         }
         let machine = &self.reference.machine;
         let (image, events, grid) = (machine.global.image.clone(), machine.events.clone(), *machine.grid());
-        let is_alone = grid.block_threads() == 1 && grid.blocks == [1; 3];
         let varies = |seed| {
             let ended = self.expect(forms, launch, only_requests, Options { seed, ..options });
             let machine = &self.reference.machine;
@@ -161,7 +173,7 @@ impl Bench {
                 || machine.global.image != image
                 || events.difference(&machine.events, false).is_some()
         };
-        (!is_alone && (1..=SCHEDULES).any(varies)).then_some("the result depends on the order of the threads")
+        (!is_alone(&grid) && (1..=SCHEDULES).any(varies)).then_some("the result depends on the order of the threads")
     }
 
     /// An error says why nothing can be told.
@@ -182,10 +194,13 @@ impl Bench {
             .filter(|own| !notes.has_lent_address && (forms.has_memory_model || !own.is_weakening()))
             .map(Mismatch::Event);
         if let Err(ending) = actual {
+            let has_others = !is_alone(machine.grid());
             // A compiler may add a load whose value it never uses, and may compute with what the input leaves open.
             let is_excused = match ending.stop {
                 Stop::Unknown(_) => true,
-                Stop::Fault(Fault::Undefined(_)) => is_ir || ending.other.is_some() || notes.has_open_values,
+                Stop::Fault(Fault::Undefined(_)) => {
+                    is_ir || ending.other.is_some() && has_others || notes.has_open_values
+                }
                 _ => is_ir,
             };
             return match events {
@@ -204,18 +219,22 @@ impl Bench {
         }) {
             return Ok(Some(mismatch));
         }
-        let is_compared = |own: &&nvconform_machine::Variable| {
-            own.space != Space::Shared && (forms.input.is_visible(&own.name) || own.name.starts_with(ADDED_PREFIX))
-        };
-        for variable in forms.input.linkage.variables.iter().filter(is_compared) {
-            let Some(compiled) = form
+        for variable in &forms.input.linkage.variables {
+            // An optimiser may do as it likes with a variable that only its module can see. A back end keeps them all.
+            let is_kept = !forms.is_optimised || forms.input.is_visible(&variable.name);
+            let compiled = form
                 .linkage()
                 .variables
                 .iter()
-                .find(|own| own.address == variable.address && own.space == variable.space)
-            else {
+                .find(|own| own.address == variable.address && own.space == variable.space);
+            let Some(compiled) = compiled.filter(|_| is_kept) else { continue };
+            let needed = forms.input.needed_bytes(&variable.name);
+            if (compiled.declared as u64) < needed {
+                return Ok(Some(Mismatch::Shrunk(variable.name.clone(), needed, compiled.declared)));
+            }
+            if variable.space == Space::Shared {
                 continue;
-            };
+            }
             let (expected, actual) = (self.reference.machine.bytes_of(variable).to_vec(), machine.bytes_of(compiled));
             let range = self.reference.first_mismatch(variable.space.window() + variable.address, &expected, actual);
             if let Some(range) = range {

@@ -95,6 +95,16 @@ pub fn describe(forms: &Forms, launch: &Invocation, mismatch: &Mismatch) -> Stri
                 }
             }
         }
+        Mismatch::Event(difference) if difference.is_weakening() => {
+            let mut instructions = forms.input.functions().flat_map(|function| function.instructions());
+            let promise = instructions
+                .find(|own| Some(own.line) == difference.line)
+                .map_or("one of the input".into(), |own| format!("`{own}`"));
+            return format!("no access or fence that it makes is as strong as {promise}");
+        }
+        Mismatch::Shrunk(name, needed, declared) => {
+            return format!("@{name} needs {needed} bytes, and gets {declared}");
+        }
         Mismatch::Event(difference) => {
             let operands = |side: &Option<(u32, Vec<u64>)>| side.as_ref().map(|(_, operands)| format!("{operands:x?}"));
             let both = operands(&difference.actual)

@@ -60,7 +60,9 @@ impl TextCase {
 
     fn dialect(&self) -> Dialect {
         let flags = || self.options.opt.iter().chain(&self.options.llc);
-        let chip = flags().all(|flag| !flag.name().starts_with("nvvm-reflect")).then_some(self.target.chip());
+        // An `opt` need not know the chip, and then answers for it with zero.
+        let is_plain = !self.optimise && flags().all(|flag| !flag.name().starts_with("nvvm-reflect"));
+        let chip = is_plain.then_some(self.target.chip());
         let mut dialect =
             Dialect { layout: Layout { short_pointers: self.short_pointers }, chip, ..Dialect::default() };
         for (name, value) in flags().filter_map(as_attribute) {
@@ -111,7 +113,14 @@ impl Harnessed {
             .chain(compiled.optimised.as_deref().map(|text| (Stage::Opt, Module::read(text))))
             .collect();
         let (input, has_memory_model) = (&read(&self.case), self.case.target.chip() >= 70);
-        let texts = Texts { input, later: &later, ptx: &ptx, dialect: self.case.dialect(), has_memory_model };
+        let texts = Texts {
+            input,
+            later: &later,
+            ptx: &ptx,
+            dialect: self.case.dialect(),
+            has_memory_model,
+            is_optimised: self.case.optimise,
+        };
         self.entries
             .par_iter()
             .map(|entry| entry.as_ref().map_or_else(|reason| not_run(reason), |entry| texts.judge(entry, data)))
@@ -181,7 +190,7 @@ impl Bench<'_> {
             }
         };
         let (judgements, compiled) = self.execute_ir(case, (&ir, inline.as_deref()), functions, data)?;
-        Ok(Executed { judgements, ir, compiled: Some(compiled) })
+        Ok(Executed { judgements, ir, compiled: Some(compiled).filter(|(_, own)| own.ptx.is_ok()) })
     }
 
     pub(super) fn execute_ir(

@@ -114,10 +114,12 @@ impl Bench<'_> {
         judged.verdict = Verdict::from(&*difference);
         let mut finding = self.describe_text(signature, &stored, &judged)?;
         let blame = pass
+            .as_ref()
             .map_or(format!("It is wrong with every optional pass of {} switched off.", symptom.stage), |pass| {
                 format!("The first pass that makes it wrong is {pass}.")
             });
         finding.evidence.message = format!("{}\n{blame}", difference.message);
+        finding.evidence.pass = pass;
         finding.evidence.reference = Some(case.unit().source.text());
         Ok(finding)
     }

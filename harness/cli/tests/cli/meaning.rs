@@ -3,12 +3,8 @@
 use crate::common::*;
 use nvconform_campaign::{Kind, results::Finding};
 use nvconform_isa::Stage;
-use std::path::Path;
 
-/// Where Debian puts the tools of `llvm-22`.
-const LLVM_22: &str = "/usr/lib/llvm-22/bin";
-
-const ON_22: &str = "--toolchain llvm-22 --target sm_90 --no-known --out out";
+const ON_21: &str = "--toolchain llvm-21 --target sm_90 --no-known --out out";
 
 const THREE_INSTRUCTIONS: &str = r#"
 define i32 @from_below(i32 %x) {
@@ -75,14 +71,14 @@ fn only_miscompile(desk: &Desk, stage: Stage) -> Finding {
 fn a_changed_instruction_is_blamed_on_llc_in_the_function_that_uses_it() {
     let desk = Desk::new();
     desk.write("test.ll", THREE_INSTRUCTIONS);
-    desk.run(&format!("check test.ll {ON_22}")).exits(0).says("3 executed in the emulator");
+    desk.run(&format!("check test.ll {ON_21}")).exits(0).says("3 executed in the emulator");
     let faults = [
         ("from_below", r"/shfl/{s/\.up/.down/; t; s/\.down/.up/}"),
         ("nearest", r"s/cvt\.rn/cvt.rz/"),
         ("raise", r"/atom/s/\.max/.min/"),
     ];
     for (function, sed) in faults {
-        desk.wrap_in(Path::new(LLVM_22), function, "llc", &on_output(sed));
+        desk.wrap(function, "llc", &on_output(sed));
         desk.run(&format!("check test.ll --toolchain ./{function} --target sm_90 --out out")).exits(1);
         assert_eq!(only_miscompile(&desk, Stage::Llc).evidence.form.unwrap().1, function);
         assert_eq!(desk.results("out").totals.passed, 2);
@@ -93,10 +89,10 @@ fn a_changed_instruction_is_blamed_on_llc_in_the_function_that_uses_it() {
 fn a_changed_value_is_blamed_on_opt() {
     let desk = Desk::new();
     desk.write("test.ll", format!("; RUN: opt -O2 -S < %s | llc -mtriple=nvptx64 -mcpu=sm_90\n{OFFSET}"));
-    desk.run(&format!("check test.ll {ON_22}")).exits(0).says("pass, executed");
-    assert!(desk.read("out/stages/test.ll/llvm-22/1-sm_90/optimised.ll").contains("1234"));
+    desk.run(&format!("check test.ll {ON_21}")).exits(0).says("pass, executed");
+    assert!(desk.read("out/stages/test.ll/llvm-21/1-sm_90/optimised.ll").contains("1234"));
     let body = format!("case \"$*\" in *O2*) ;; *) real \"$@\"; exit;; esac\n{}", on_output("s/, 1234/, 1235/"));
-    desk.wrap_in(Path::new(LLVM_22), "faulty", "opt", &body);
+    desk.wrap("faulty", "opt", &body);
     desk.run("check test.ll --toolchain ./faulty --out out").exits(1);
     only_miscompile(&desk, Stage::Opt);
 }
@@ -115,11 +111,11 @@ llvm.func @store(%map: !llvm.ptr, %from: !llvm.ptr<3>, %x: i32, %y: i32) {
 }
 ";
     desk.write("test.mlir", function);
-    desk.run("check test.mlir --toolchain llvm-22 --target sm_90a --out out").exits(0).says("1 executed");
-    assert!(desk.read("out/stages/test.mlir/llvm-22/1-sm_90a/translated.ll").contains("define void @store"));
+    desk.run("check test.mlir --toolchain llvm-21 --target sm_90a --out out").exits(0).says("1 executed");
+    assert!(desk.read("out/stages/test.mlir/llvm-21/1-sm_90a/translated.ll").contains("define void @store"));
     let swap = on_output(r"/bulk.tensor/s/\{([$%][0-9]+), ?([$%][0-9]+)/{\2, \1/");
     let body = format!("case \"$*\" in *convert*) ;; *) real \"$@\"; exit;; esac\n{swap}");
-    desk.wrap_in(Path::new(LLVM_22), "faulty", "mlir-opt", &body);
+    desk.wrap("faulty", "mlir-opt", &body);
     desk.run("check test.mlir --toolchain ./faulty --target sm_90a --out out").exits(1);
     only_miscompile(&desk, Stage::Lower);
 }
@@ -131,18 +127,18 @@ fn a_real_miscompile_shrinks_and_replays_with_or_without_a_launch() {
     desk.write("test.ll", long_remainder());
     write_launch(&desk, "wrap", [1e10, 7.0]);
     let ids = ["", "--launch launch.toml"].map(|launch| {
-        desk.run(&format!("check test.ll {launch} {ON_22}")).exits(1);
+        desk.run(&format!("check test.ll {launch} {ON_21}")).exits(1);
         let Finding { id, case, evidence, .. } = only_miscompile(&desk, Stage::Llc);
         let minimal = evidence.reference.unwrap();
         assert!(
             minimal.contains("frem") && minimal.lines().filter(|own| own.starts_with("  ")).count() <= 4,
             "{minimal}"
         );
-        desk.run(&format!("replay out/{case} --toolchain llvm-22 --no-known --out again")).exits(1);
+        desk.run(&format!("replay out/{case} --toolchain llvm-21 --no-known --out again")).exits(1);
         assert_eq!(desk.results("again").findings[0].id, id);
         desk.run(&format!("replay out/{case} --toolchain llvm-24 --no-known --out again")).exits(0);
-        desk.run(&format!("minimize test.ll {launch} --seed 7 {ON_22}")).exits(1).says(&id);
-        desk.run(&format!("explain test.ll {launch} --seed 7 {ON_22}")).exits(1).says(&id);
+        desk.run(&format!("minimize test.ll {launch} --seed 7 {ON_21}")).exits(1).says(&id);
+        desk.run(&format!("explain test.ll {launch} --seed 7 {ON_21}")).exits(1).says(&id);
         id
     });
     assert_eq!(ids[0], ids[1]);
@@ -150,7 +146,7 @@ fn a_real_miscompile_shrinks_and_replays_with_or_without_a_launch() {
     // Where the quotient is exact the back end is right, which shows that each command uses the launch.
     write_launch(&desk, "wrap", [7.0, 2.0]);
     for command in ["check", "minimize", "explain"] {
-        desk.run(&format!("{command} test.ll --launch launch.toml {ON_22}")).exits(0);
+        desk.run(&format!("{command} test.ll --launch launch.toml {ON_21}")).exits(0);
     }
 }
 
@@ -159,7 +155,7 @@ fn what_cannot_be_executed_counts_only_under_a_launch() {
     let desk = Desk::new();
     let others: String = (0..8).map(|i| OFFSET.replace("offset", &format!("offset{i}"))).collect();
     desk.write("test.ll", format!("{UNDEFINED}{others}"));
-    let ran = desk.run(&format!("check test.ll {ON_22}")).exits(0).says("pass, up to ptxas; not executed: ");
+    let ran = desk.run(&format!("check test.ll {ON_21}")).exits(0).says("pass, up to ptxas; not executed: ");
     let ran = ran.says("8 executed in the emulator, and 1 only compiled.\nThe commonest reasons for not executing:");
     let forms = desk.results("out").forms;
     let extent = |name: &str| &forms.iter().find(|own| own.form == name).unwrap().extents[0];
@@ -170,11 +166,11 @@ fn what_cannot_be_executed_counts_only_under_a_launch() {
     ran.says(&format!("     1  {}", extent("undefined").reason.as_ref().unwrap()));
     desk.run("report out").exits(0);
     let page = desk.read("out/report/index.html");
-    assert!(page.contains("1 cases were only compiled") && page.contains("test.ll: undefined (llvm-22, sm_90)"));
+    assert!(page.contains("1 cases were only compiled") && page.contains("test.ll: undefined (llvm-21, sm_90)"));
 
     write_launch(&desk, "undefined", [1.0, 1.0]);
     for command in ["check", "explain"] {
-        let ran = desk.run(&format!("{command} test.ll --launch launch.toml {ON_22}")).exits(3);
+        let ran = desk.run(&format!("{command} test.ll --launch launch.toml {ON_21}")).exits(3);
         ran.says("it cannot be executed").says("not executed: the launch is not for it");
     }
 }
@@ -182,7 +178,7 @@ fn what_cannot_be_executed_counts_only_under_a_launch() {
 #[test]
 fn a_launch_that_fits_nothing_is_wrong_usage() {
     let desk = Desk::new();
-    let check = |file: &str| desk.run(&format!("check {file} --launch launch.toml {ON_22}"));
+    let check = |file: &str| desk.run(&format!("check {file} --launch launch.toml {ON_21}"));
     desk.write("test.ll", format!("{OFFSET}define ptx_kernel void @bare() {{\n  ret void\n}}\n"));
     for name in ["absent", "offset"] {
         write_launch(&desk, name, [1.0, 1.0]);
@@ -202,7 +198,7 @@ fn a_launch_that_fits_nothing_is_wrong_usage() {
 fn the_upper_half_of_a_seed_counts() {
     let desk = Desk::new();
     desk.write("test.ll", OFFSET);
-    desk.wrap_in(Path::new(LLVM_22), "faulty", "llc", &on_output("s/, 1234;/, 1235;/"));
+    desk.wrap("faulty", "llc", &on_output("s/, 1234;/, 1235;/"));
     let said = |seed: u64| {
         desk.run(&format!("explain test.ll --toolchain ./faulty --target sm_90 --seed {seed}")).exits(1).stdout
     };
@@ -215,8 +211,8 @@ fn two_toolchains_are_compared_function_by_function() {
     let desk = Desk::new();
     desk.write("test.ll", format!("{THREE_INSTRUCTIONS}{OFFSET}"));
     let check = |sed: &str| {
-        desk.wrap_in(Path::new(LLVM_22), "other", "llc", &on_output(sed));
-        desk.run(&format!("check test.ll {ON_22} --toolchain ./other"))
+        desk.wrap("other", "llc", &on_output(sed));
+        desk.run(&format!("check test.ll {ON_21} --toolchain ./other"))
     };
     let renumber = r"s/%r<[0-9]+>/%r<100>/; s/%r([1-9])\b/%r9\1/g; s|ret;|ret; // done|";
     check(renumber).exits(0).says("No function's verdict or PTX differs");
@@ -233,8 +229,8 @@ fn the_stages_of_each_compile_are_kept_and_no_file_of_the_user_is_lost() {
     let desk = Desk::new();
     desk.write("test.ll", THREE_INSTRUCTIONS);
     desk.write("inner/test.ll", OFFSET);
-    let folder = "out/stages/test.ll/llvm-22/1-sm_90";
-    desk.run(&format!("check test.ll inner {ON_22}")).exits(0).says(&format!("Stages: {folder}\n"));
+    let folder = "out/stages/test.ll/llvm-21/1-sm_90";
+    desk.run(&format!("check test.ll inner {ON_21}")).exits(0).says(&format!("Stages: {folder}\n"));
     let kept = || nvconform_campaign::files::below(&desk.path("out/stages"), &|_| true).unwrap().len();
     assert_eq!(kept(), 2 * 4 + 1, "four texts for each compile, and the manifest");
     for (name, has_kernel) in
@@ -247,9 +243,67 @@ fn the_stages_of_each_compile_are_kept_and_no_file_of_the_user_is_lost() {
 
     desk.write(&format!("{folder}/source.ll"), "; my edit");
     desk.write(&format!("{folder}/notes.txt"), "mine");
-    desk.run(&format!("check inner {ON_22}")).exits(0);
+    desk.run(&format!("check inner {ON_21}")).exits(0);
     assert!(!desk.path(folder).join("compiled.ptx").exists());
     assert_eq!(desk.read(&format!("{folder}/notes.txt")), "mine");
-    assert_eq!(desk.read("out/stages/kept/1/test.ll/llvm-22/1-sm_90/source.ll"), "; my edit");
-    desk.run(&format!("check . {ON_22}")).exits(0).says("4 of 4 judged");
+    assert_eq!(desk.read("out/stages/kept/1/test.ll/llvm-21/1-sm_90/source.ll"), "; my edit");
+    desk.run(&format!("check . {ON_21}")).exits(0).says("4 of 4 judged");
+}
+
+/// Each of these faults leaves the results right on aligned data in one warp, or shows only in another module.
+#[test]
+fn faults_that_plain_data_would_hide_are_caught() {
+    let index = "%b = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()\n%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()";
+    let store_index = format!(
+        "define ptx_kernel void @f(ptr %p) {{\n{index}\n%w = mul i32 %b, 64\n%i = add i32 %w, %t\n\
+         %q = getelementptr i32, ptr %p, i32 %i\n%v = xor i32 %b, 1234\nstore i32 %v, ptr %q\nret void\n}}"
+    );
+    let calls = "declare void @g(i32)\ndefine void @f() {\ncall void @g(i32 1234)\ncall void @g(i32 0)\nret void\n}";
+    let shared = "@s = addrspace(3) global [8 x i32] undef\ndefine i32 @f(i32 %x) {\n\
+        store volatile i32 %x, ptr addrspace(3) @s\n%y = load volatile i32, ptr addrspace(3) @s\nret i32 %y\n}";
+    let pair = "define i32 @f(ptr addrspace(1) %p) {\n%x = load i32, ptr addrspace(1) %p, align 4\n\
+        %y = add i32 %x, 1234\nret i32 %y\n}";
+    let reload = "define i32 @f(ptr addrspace(1) %p, i1 %i) {\nstore i32 9, ptr addrspace(1) %p\n\
+        %q = getelementptr i32, ptr addrspace(1) %p, i1 %i\n%x = load i32, ptr addrspace(1) %q\nret i32 %x\n}";
+    let counter = "@n = internal addrspace(1) global i32 0\ndefine void @f() {\n%x = load i32, ptr addrspace(1) @n\n\
+        %y = add i32 %x, 1234\nstore i32 %y, ptr addrspace(1) @n\nret void\n}";
+    let faults = [
+        (&*store_index, r"s/xor.b32\s+(%r[0-9]+), %r[0-9]+,/mov.b32 \1,/"),
+        (calls, "s/1234/1235/"),
+        (shared, r"s/ s\[32\]/ s[16]/"),
+        (pair, r"s/ld.global.[bu]32\s+(%r[0-9]+),/{ .reg .b32 x; ld.global.v2.b32 {\1, x},/; s/(v2.b32 .*;)/\1 }/"),
+        (reload, "s/ld.global/ld.global.nc/"),
+        (counter, "s/1234/1235/"),
+    ];
+    for (function, sed) in faults {
+        let desk = Desk::new();
+        desk.write("test.ll", function);
+        desk.run(&format!("check test.ll {ON_21}")).exits(0).says("1 executed");
+        desk.wrap("faulty", "llc", &on_output(sed));
+        desk.run("check test.ll --toolchain ./faulty --target sm_90 --out out").exits(1).says("wrong-code");
+    }
+}
+
+#[test]
+fn what_the_langref_lets_a_compiler_change_is_no_finding() {
+    let desk = Desk::new();
+    let functions = "\
+; RUN: opt -O2 -S < %s | llc -mcpu=sm_90
+define i32 @dead(ptr dead_on_return %p, i32 %x) {
+  store i32 %x, ptr %p
+  ret i32 %x
+}
+define float @fused(float %a, float %b, float %c) {
+  %p = fmul contract float %a, %b
+  %s = fsub contract float %c, %p
+  ret float %s
+}
+define float @through_an_intrinsic(float %a, float %b) {
+  %n = fadd float %a, %b
+  %s = call float @llvm.nvvm.saturate.f(float %n)
+  ret float %s
+}
+";
+    desk.write("test.ll", functions);
+    desk.run("check test.ll --toolchain llvm-21 --toolchain llvm-24 --out out").exits(0).says("6 executed");
 }

@@ -131,11 +131,7 @@ impl Desk {
 
     /// Makes `folder` a toolchain of the real tools, with `tool` replaced by a script.
     pub fn wrap(&self, folder: &str, tool: &str, body: &str) {
-        self.wrap_in(&tools(if tool == "iree-opt" { "llvm-24" } else { "llvm-21" }), folder, tool, body);
-    }
-
-    /// The same for the real tools in the folder `real`.
-    pub fn wrap_in(&self, real: &Path, folder: &str, tool: &str, body: &str) {
+        let real = tools(if tool == "iree-opt" { "llvm-24" } else { "llvm-21" });
         fs::create_dir_all(self.path(folder)).unwrap();
         for name in ["mlir-opt", "mlir-translate", "opt", "llc"].into_iter().filter(|_| tool != "iree-opt") {
             _ = std::os::unix::fs::symlink(real.join(name), self.path(folder).join(name));

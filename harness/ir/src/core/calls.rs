@@ -127,10 +127,16 @@ impl Lane<'_, '_> {
     /// Leaves a function. Returns the instruction that follows its call, or `None` if it is the kernel.
     pub fn leave(&mut self, mut result: Vec<Scalar>) -> Result<Option<u32>, Stop> {
         let (program, frame) = (self.program, self.thread.frames.pop().expect("a thread that runs has a frame"));
+        let routine = &program.routines[frame.routine];
+        for (parameter, (registers, _)) in routine.source.parameters.iter().zip(&routine.parameters) {
+            if let (true, Some(space)) = (parameter.attributes.has("dead_on_return"), parameter.ty.address_space()) {
+                self.forget(Pointer { value: frame.registers[registers.start], space, alignment: 1 })?;
+            }
+        }
         if self.thread.frames.is_empty() {
             return Ok(None);
         }
-        let (routine, call) = (&program.routines[frame.routine], program.step(frame.call));
+        let call = program.step(frame.call);
         self.hold(&routine.result, &mut result, &routine.source.result)?;
         self.release(frame.stack_start)?;
         let passing = Computation {

@@ -118,6 +118,7 @@ impl<'m> Linker<'m> {
         self.program.objects.push(Object {
             name: name.into(),
             addresses: start..start + size,
+            needed: layout.store_size(&variable.ty),
             is_constant,
             is_visible: !variable.is_internal(),
         });

@@ -215,19 +215,7 @@ impl Lane<'_, '_> {
                 )?
             }
             Builtin::MaskedLoad | Builtin::MaskedStore => return self.masked(own, builtin == Builtin::MaskedStore),
-            Builtin::Lifetime => {
-                let pointer = own.pointer(own.operands.len() - 1);
-                if let Some(object) = pointer.value.pointer().and_then(|address| self.object_at(pointer.space, address))
-                {
-                    let length = object.end - pointer.value.bits as u64;
-                    let reach = self.reach(pointer, length, true)?;
-                    self.access(
-                        reach,
-                        ByteAccess::Write(&vec![Byte { value: 0, is_undefined: true }; length as usize]),
-                        PLAIN,
-                    )?
-                }
-            }
+            Builtin::Lifetime => self.forget(own.pointer(own.operands.len() - 1))?,
             Builtin::StackSave => {
                 return Ok(vec![Scalar::address(self.machine.stack_end(self.threads).into(), 1, own.width())]);
             }

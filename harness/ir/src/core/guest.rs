@@ -68,7 +68,7 @@ impl Lane<'_, '_> {
                 }
                 // LLVM may fold an intrinsic, or turn it into an instruction of its own, with any NaN.
                 Some(format) if value.open == 0 && !is_inline => Scalar::either(format, &[value.bits as u64]),
-                None if self.thread.has_lent_address && leaf.bits > 1 => Scalar::any(value.bits, leaf.bits),
+                None if self.thread.has_lent_address => Scalar::any(value.bits, leaf.bits),
                 _ => *value,
             };
         }

@@ -272,6 +272,15 @@ impl Lane<'_, '_> {
         Ok(())
     }
 
+    /// Makes an object unwritten again, from a pointer to its end.
+    pub fn forget(&mut self, pointer: Pointer) -> Result<(), Fault> {
+        let Some(object) = pointer.value.pointer().and_then(|address| self.object_at(pointer.space, address)) else {
+            return Ok(());
+        };
+        let bytes = vec![Byte { value: 0, is_undefined: true }; (object.end - pointer.value.bits as u64) as usize];
+        self.access(self.reach(pointer, bytes.len() as u64, true)?, ByteAccess::Write(&bytes), (Strength::Weak, false))
+    }
+
     /// Adds an unwritten object to the thread's stack, and returns a pointer to it in an address space.
     pub fn allocate(&mut self, size: u64, alignment: u64, space: u32) -> Result<Pointer, Stop> {
         let alignment = alignment.clamp(1, 1 << 20);

@@ -132,15 +132,25 @@ impl Interpreter {
         self.state.notes
     }
 
-    /// Whether the last launch has written global memory, which held `before`, and left nothing there to compare.
-    pub fn leaves_all_open(&self, before: &[u8]) -> bool {
-        let global = &self.machine.global;
-        let is_telling = |(&(_, place), &(width, value)): (&(usize, u64), &(u32, Scalar))| {
-            let is_open = matches!(value.leeway, Leeway::Poison | Leeway::Address)
-                || value.leeway == Leeway::Any && value.open == scalar::mask(width);
-            !is_open && global.undefined.contains(&place)
+    /// The bytes that the last launch has left in global memory of which nothing can be compared.
+    pub fn open_bytes(&self) -> usize {
+        self.machine.global.undefined.len().saturating_sub(self.bounded_bytes())
+    }
+
+    /// Those that are not exact, and yet not open.
+    fn bounded_bytes(&self) -> usize {
+        let is_bounded = |value: &Scalar, width| match value.leeway {
+            Leeway::Poison | Leeway::Address => false,
+            leeway => leeway != Leeway::Any || value.open != scalar::mask(width),
         };
-        !global.undefined.is_empty() && !self.state.cells.iter().any(is_telling) && !global.has_changed_defined(before)
+        let bounded = self.state.cells.iter().filter(|(_, (width, value))| is_bounded(value, *width));
+        let places = bounded.flat_map(|(&(_, place), &(width, _))| place..place + u64::from(width.div_ceil(8)));
+        places.filter(|place| self.machine.global.undefined.contains(place)).count()
+    }
+
+    /// Whether it has written global memory, which held `before`, and left nothing there to compare.
+    pub fn leaves_all_open(&self, before: &[u8]) -> bool {
+        self.open_bytes() > 0 && self.bounded_bytes() == 0 && !self.machine.global.has_changed_defined(before)
     }
 
     /// The first bytes of `actual` that no correct compiler could leave where the last launch left `expected`, in

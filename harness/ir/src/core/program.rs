@@ -31,6 +31,8 @@ pub struct Program<'m> {
 pub(super) struct Object {
     pub name: String,
     pub addresses: Range<u64>,
+    /// Its bytes without the padding at its end.
+    pub needed: u64,
     pub is_constant: bool,
     /// Whether other modules and the host can see it, so that a compiler must keep what is stored there.
     pub is_visible: bool,
@@ -176,6 +178,11 @@ impl Program<'_> {
             }
         };
         self.has_fragments() || self.steps.iter().any(|step| shows_address(step.instruction))
+    }
+
+    /// The fewest bytes that a back end may give a variable.
+    pub fn needed_bytes(&self, variable: &str) -> u64 {
+        self.objects.iter().find(|object| object.name == variable).map_or(0, |object| object.needed)
     }
 
     /// Whether a compiler must keep what is stored in a variable.
