@@ -234,8 +234,38 @@ impl Float {
         }
     }
 
+    /// A sum that may be fused with a product of known factors, if it is one.
+    fn contracted(self, operation: Operation, operands: &[Scalar]) -> Option<Scalar> {
+        let is_sum = matches!(operation, Operation::Add | Operation::Sub);
+        let source = operands.iter().map(|own| own.trace).max();
+        if !is_sum
+            || !self.has(Flag::Contract)
+            || self.has(Flag::Reassociate)
+            || !matches!(source, Some(Trace::Product(_)))
+        {
+            return None;
+        }
+        let signs = [0, if operation == Operation::Sub { self.format.sign_bit() } else { 0 }];
+        let result = self.giving(self.format, operands, |terms, results| {
+            results.push(self.rounded(operation, Rounding::NearestEven, terms));
+            for (own, other) in [(0, 1), (1, 0)] {
+                if let Trace::Product([a, b]) = operands[own].trace {
+                    results.push(self.rounded(
+                        Operation::Fma,
+                        Rounding::NearestEven,
+                        [a ^ signs[own], b, terms[other] ^ signs[other]],
+                    ));
+                }
+            }
+        });
+        Some(Scalar { trace: Trace::Computed, ..result })
+    }
+
     /// With `may_split`, a fused multiply-add may round its product too.
     pub fn arithmetic(self, operation: Operation, operands: &[Scalar], may_split: bool) -> Scalar {
+        if let Some(sum) = self.contracted(operation, operands) {
+            return sum;
+        }
         let nearest = |operation, operands| self.rounded(operation, Rounding::NearestEven, operands);
         let denormals = self.environment.denormals_of(self.format);
         let through = |between: u64| {
@@ -261,21 +291,29 @@ impl Float {
         let is_sum = matches!(operation, Operation::Add | Operation::Sub);
         let is_division = matches!(operation, Operation::Div | Operation::Sqrt);
         let source = operands.iter().map(|own| own.trace).max().unwrap_or_default();
+        // Only where there are no infinities may `(x + 1) * y` become a multiply-add.
+        let may_be_contracted = match operation {
+            Operation::Mul => self.has(Flag::NoInfinities),
+            _ => is_division || is_sum && source == Trace::RoundedProduct,
+        };
         // A zero is left out, since its sign depends on the order, and since it hides how large other factors are.
         let is_whole = !is_division
             && source <= Trace::Whole
             && self.format.magnitude(result.bits as u64) != 0
             && operands.iter().chain([&result]).all(|&own| self.is_small_and_whole(own));
-        let is_rewritable = source > Trace::Fresh
-            && (self.has(Flag::Reassociate)
-                || self.has(Flag::Contract) && (!is_sum || source == Trace::RoundedProduct));
+        let is_rewritable =
+            source > Trace::Fresh && (self.has(Flag::Reassociate) || self.has(Flag::Contract) && may_be_contracted);
         let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |own| own.bits as u64));
         let is_rounded = || {
             result.open != 0
                 || self.rounded(operation, Rounding::Up, bits) != self.rounded(operation, Rounding::Down, bits)
         };
+        let is_plain = |own: &Scalar| own.open == 0 && !self.format.is_subnormal(own.bits as u64);
         let trace = match operation {
             _ if is_whole => Trace::Whole,
+            Operation::Mul if is_rounded() && !is_rewritable && operands.iter().all(is_plain) => {
+                Trace::Product([bits[0], bits[1]])
+            }
             Operation::Mul if is_rounded() => Trace::RoundedProduct,
             _ => Trace::Computed,
         };
@@ -316,7 +354,14 @@ impl Float {
             let is_negative = is_negative(format.is_negative(a), format.is_negative(b));
             results.push(format.magnitude(a) | if is_negative { format.sign_bit() } else { 0 })
         });
-        Scalar { trace: operands[0].trace, ..result }
+        let trace = match operands[0].trace {
+            Trace::Product([a, b]) if result.open == 0 => {
+                Trace::Product([a ^ (result.bits ^ operands[0].bits) as u64 & format.sign_bit(), b])
+            }
+            Trace::Product(_) => Trace::RoundedProduct,
+            other => other,
+        };
+        Scalar { trace, ..result }
     }
 
     pub fn extremum(self, operands: &[Scalar], is_max: bool, rule: NanRule) -> Scalar {
@@ -364,10 +409,12 @@ impl Float {
         let result = self.giving(to, &[operand], |[a, ..], results| results.push(convert(to, self.format, a)));
         let may_cancel = operand.trace > Trace::Whole && (self.has(Flag::Contract) || self.has(Flag::Reassociate));
         let result = if may_cancel { Float { format: to, ..self }.opened(result) } else { result };
-        Scalar {
-            trace: operand.trace.max(if to.bits() < self.format.bits() { Trace::Computed } else { Trace::Fresh }),
-            ..result
-        }
+        let trace = match operand.trace {
+            Trace::Product(_) => Trace::RoundedProduct,
+            other if to.bits() < self.format.bits() => other.max(Trace::Computed),
+            other => other,
+        };
+        Scalar { trace, ..result }
     }
 
     /// After `round`. Out of range it is poison, or with `saturates` the nearest integer, and zero for a NaN.

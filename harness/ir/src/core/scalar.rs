@@ -40,6 +40,9 @@ pub enum Trace {
     /// By an approximate intrinsic, which a division may be merged into.
     Approximate,
     Computed,
+    /// A product that was rounded, with its factors, which a sum may take in its place.
+    Product([u64; 2]),
+    /// One whose factors are not known.
     RoundedProduct,
 }
 
