@@ -283,7 +283,8 @@ impl Shrinker<'_> {
 
     fn fold_branches(&mut self, name: &str) {
         for block in (0..self.module.function(name).map_or(0, |function| function.blocks.len())).rev() {
-            (0..2).any(|side| {
+            let last = self.module.function(name).and_then(|own| own.blocks.get(block)?.instructions.last());
+            (0..last.map_or(0, |last| last.labels.len())).any(|side| {
                 self.attempt_in(name, |function, _| {
                     let last = function.blocks.get_mut(block).and_then(|block| block.instructions.last_mut());
                     if let Some(last) = last.filter(|last| last.labels.len() > 1) {
@@ -292,6 +293,17 @@ impl Shrinker<'_> {
                     }
                     function.tidy_blocks();
                 })
+            });
+            // Folding may leave a loop with no way out, which only a return undoes.
+            self.attempt_in(name, |function, _| {
+                let last = function.blocks.get_mut(block).and_then(|block| block.instructions.last_mut());
+                if let Some(last) = last.filter(|last| !last.labels.is_empty()) {
+                    let zero = Operand { ty: function.result.clone(), value: Value::Zero };
+                    let operands = Vec::from_iter((zero.ty != Type::Void).then_some(zero));
+                    (last.op, last.operands, last.labels, last.metadata) =
+                        (Op::Return, operands, Vec::new(), Vec::new());
+                }
+                function.tidy_blocks();
             });
         }
     }

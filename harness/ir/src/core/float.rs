@@ -220,7 +220,7 @@ impl Float {
     }
 
     /// A result that a fast-math flag leaves open. It may then be one that another flag forbids.
-    fn opened(self, result: Scalar) -> Scalar {
+    pub fn opened(self, result: Scalar) -> Scalar {
         let may_be_poison = result.is_poison() || self.has(Flag::NoNans) || self.has(Flag::NoInfinities);
         Scalar::any(result.bits, self.format.bits()).poisoned_if(may_be_poison, self.format.bits())
     }
@@ -267,9 +267,16 @@ impl Float {
             && source <= Trace::Whole
             && self.format.magnitude(result.bits as u64) != 0
             && operands.iter().chain([&result]).all(|&own| self.is_small_and_whole(own));
+        // Under `arcp`, `a / (b / c)` and `a * (c / b)` may stand for each other.
+        let may_invert_quotient = match operation {
+            Operation::Div => operands[1].trace == Trace::Quotient,
+            Operation::Mul => operands.iter().any(|own| own.trace == Trace::Quotient),
+            _ => false,
+        };
         let is_rewritable = source > Trace::Fresh
             && (self.has(Flag::Reassociate)
-                || self.has(Flag::Contract) && (!is_sum || source == Trace::RoundedProduct));
+                || self.has(Flag::Contract) && (!is_sum || source == Trace::RoundedProduct)
+                || self.has(Flag::Reciprocal) && may_invert_quotient);
         let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |own| own.bits as u64));
         let is_rounded = || {
             result.open != 0
@@ -278,6 +285,7 @@ impl Float {
         let trace = match operation {
             _ if is_whole => Trace::Whole,
             Operation::Mul if is_rounded() => Trace::RoundedProduct,
+            Operation::Div => Trace::Quotient,
             _ => Trace::Computed,
         };
         let result = match () {

@@ -92,13 +92,20 @@ fn of_floats<const N: usize>(
     each(move |own, operands| compute(own.float(own.type_of(0)), operands))
 }
 
-/// One of integers, given their width. `None` is poison.
-fn of_integers<const N: usize>(
-    compute: impl Fn(u32, [u128; N]) -> Option<u128> + Send + Sync + 'static,
+/// One of integers, given their width.
+fn of_integers<const N: usize>(compute: impl Fn(u32, [u128; N]) -> u128 + Send + Sync + 'static) -> Option<Evaluate> {
+    of_some_integers(|_, _| false, compute)
+}
+
+/// One that gives poison for some operands. `may_be_poison` must hold if any choice of their open bits does.
+fn of_some_integers<const N: usize>(
+    may_be_poison: impl Fn(u32, [Scalar; N]) -> bool + Send + Sync + 'static,
+    compute: impl Fn(u32, [u128; N]) -> u128 + Send + Sync + 'static,
 ) -> Option<Evaluate> {
     each(move |own, operands: [Scalar; N]| {
         let (bits, width) = (compute(own.width_of(0), operands.map(|own| own.bits)), own.width());
-        Scalar::from_all(bits.unwrap_or(0) & mask(width), width, &operands).poisoned_if(bits.is_none(), width)
+        Scalar::from_all(bits & mask(width), width, &operands)
+            .poisoned_if(may_be_poison(own.width_of(0), operands), width)
     })
 }
 
@@ -113,19 +120,16 @@ fn of_overflow(name: &str) -> Option<Evaluate> {
         "shl" => IntegerOp::Shl,
         _ => return None,
     };
+    let is_too_far = move |width: u32, [_, b]: [Scalar; 2]| op == IntegerOp::Shl && b.bits | b.open >= width.into();
     match kind {
-        "sat" => of_integers(move |width, [a, b]| {
+        "sat" => of_some_integers(is_too_far, move |width, [a, b]| {
             let (bits, wraps) = overflowing(op, width, a, b);
             let limit = match is_signed {
                 true => mask(width - 1) + u128::from(signed(a, width) < 0),
                 false if op == IntegerOp::Sub => 0,
                 false => mask(width),
             };
-            (op != IntegerOp::Shl || b < width.into()).then_some(if wraps[usize::from(is_signed)] {
-                limit
-            } else {
-                bits
-            })
+            if wraps[usize::from(is_signed)] { limit } else { bits }
         }),
         "with.overflow" => Some(Box::new(move |own| {
             let (width, pairs) = (own.width_of(0), own.operands[0].iter().zip(own.operands[1]));
@@ -190,27 +194,25 @@ fn library_function(name: &str) -> Option<fn(f64) -> f64> {
 /// By its [`stem`].
 pub fn generic(name: &str) -> Option<Evaluate> {
     let is_signed = name.starts_with('s') || name.starts_with("fptos");
+    let is_strict_zero = |_, [a, is_strict]: [Scalar; 2]| is_strict.bits == 1 && a.allows(0);
     match name {
-        "abs" => of_integers(|width, [a, is_strict]| {
-            (is_strict == 0 || a != 1 << (width - 1)).then(|| signed(a, width).unsigned_abs())
-        }),
-        "ctpop" => of_integers(|_, [a]| Some(a.count_ones().into())),
-        "ctlz" => of_integers(|width, [a, is_strict]| {
-            (is_strict == 0 || a != 0).then(|| (a.leading_zeros() - (128 - width)).into())
-        }),
-        "cttz" => of_integers(|width, [a, is_strict]| {
-            (is_strict == 0 || a != 0).then(|| a.trailing_zeros().min(width).into())
-        }),
+        "abs" => of_some_integers(
+            |width, [a, is_strict]| is_strict.bits == 1 && a.allows(1 << (width - 1)),
+            |width, [a, _]| signed(a, width).unsigned_abs(),
+        ),
+        "ctpop" => of_integers(|_, [a]| a.count_ones().into()),
+        "ctlz" => of_some_integers(is_strict_zero, |width, [a, _]| (a.leading_zeros() - (128 - width)).into()),
+        "cttz" => of_some_integers(is_strict_zero, |width, [a, _]| a.trailing_zeros().min(width).into()),
         "bswap" => each(|own, [a]| a.moved(own.width(), |bits| bits.swap_bytes() >> (128 - own.width()))),
         "bitreverse" => each(|own, [a]| a.moved(own.width(), |bits| bits.reverse_bits() >> (128 - own.width()))),
         "fshl" => of_integers(|width, [a, b, by]| {
-            Some(a << (by % u128::from(width)) | b.unbounded_shr(width - (by % u128::from(width)) as u32))
+            a << (by % u128::from(width)) | b.unbounded_shr(width - (by % u128::from(width)) as u32)
         }),
         "fshr" => of_integers(|width, [a, b, by]| {
-            Some(a.unbounded_shl(width - (by % u128::from(width)) as u32) | b >> (by % u128::from(width)))
+            a.unbounded_shl(width - (by % u128::from(width)) as u32) | b >> (by % u128::from(width))
         }),
-        "scmp" => of_integers(|width, [a, b]| Some(signed(a, width).cmp(&signed(b, width)) as i128 as u128)),
-        "ucmp" => of_integers(|_, [a, b]| Some(a.cmp(&b) as i128 as u128)),
+        "scmp" => of_integers(|width, [a, b]| signed(a, width).cmp(&signed(b, width)) as i128 as u128),
+        "ucmp" => of_integers(|_, [a, b]| a.cmp(&b) as i128 as u128),
         "ptrmask" => each(|own, [pointer, kept]| {
             let result =
                 Pairing::Integer(IntegerOp::And).apply(own.float(own.type_of(0)), own.width(), [pointer, kept]);
@@ -230,8 +232,9 @@ pub fn generic(name: &str) -> Option<Evaluate> {
         "pow" => of_floats(|float, own: [_; 2]| float.library_function(&own, libm::pow)),
         "ldexp" => each(|own, [a, power]| {
             let power_of_two = signed(power.bits, own.width_of(1)).clamp(-4096, 4096) as i32;
-            let result = own.float(own.type_of(0)).exact_function(&[a], |a, _| libm::scalbn(a, power_of_two));
-            if power.open == 0 { result } else { Scalar::from_all(result.bits, own.width(), &[a, power]) }
+            let float = own.float(own.type_of(0));
+            let result = float.exact_function(&[a], |a, _| libm::scalbn(a, power_of_two));
+            if power.open == 0 { result } else { float.opened(result.poisoned_if(power.is_poison(), own.width())) }
         }),
         "is.fpclass" => of_floats(|float, [a, classes]| float.is_in_classes(a, classes.bits)),
         "fptosi.sat" | "fptoui.sat" => {

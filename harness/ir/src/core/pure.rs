@@ -91,9 +91,11 @@ impl Computation<'_> {
                 self.elementwise(|pair: [_; 2]| float.arithmetic(operation, &pair, false))
             }
             Op::Negate => self.elementwise(|own: [_; 1]| float.with_sign(&own, |is_negative, _| !is_negative)),
-            &Op::CompareIntegers(predicate) => {
-                self.elementwise(|pair| integer::compare(predicate, *flags, self.width_of(0), pair))
-            }
+            &Op::CompareIntegers(predicate) => self.elementwise(|pair| {
+                let result = integer::compare(predicate, *flags, self.width_of(0), pair);
+                let may_meet = objects.is_some_and(|objects| self.may_meet(pair, objects));
+                if may_meet && !result.is_poison() { Scalar::any(result.bits, 1) } else { result }
+            }),
             &Op::CompareFloats(predicate) => self.elementwise(|pair: [_; 2]| float.compare(predicate, &pair)),
             Op::Cast(Cast::Bitcast) => {
                 integer::regroup(operands[0], (self.width_of(0), width), ty.leaf_count() as usize)
@@ -134,6 +136,20 @@ impl Computation<'_> {
         })
     }
 
+    /// Whether two different addresses may be equal under another compiler, which may place one object right after
+    /// another. Only addresses of bytes within two objects are sure to stay apart.
+    fn may_meet(&self, pair: [Scalar; 2], objects: ObjectAt) -> bool {
+        if pair.iter().any(|own| own.leeway != Leeway::Address) || pair[0].bits == pair[1].bits {
+            return false;
+        }
+        let space = self.type_of(0).address_space().unwrap_or(GENERIC);
+        let [a, b] = pair.map(|own| own.bits as u64);
+        match (objects(space, a), objects(space, b)) {
+            (Some(first), Some(second)) => first != second && (first.end == a || second.end == b),
+            _ => true,
+        }
+    }
+
     fn cast(&self, cast: Cast, value: Scalar) -> Scalar {
         let (from, to, flags) = (self.width_of(0), self.width(), self.instruction.flags);
         let (source, result) = (self.float(self.type_of(0)), self.float(&self.instruction.ty));
@@ -171,7 +187,8 @@ impl Computation<'_> {
             total = total.wrapping_add(offset);
             let exact = (result.bits as i128).wrapping_add(offset);
             let is_cut = |number: i128| signed(number as u128, width) != number;
-            let wraps = exact as u128 > mask(width) || number != signed(index.bits, own_width) || index.open != 0;
+            let is_plain = index.open == 0 && result.pointer().is_some();
+            let wraps = exact as u128 > mask(width) || number != signed(index.bits, own_width) || !is_plain;
             let is_outside =
                 object.as_ref().is_none_or(|object| !(object.start.into()..=object.end.into()).contains(&exact));
             is_broken |= index.is_poison()
@@ -179,7 +196,6 @@ impl Computation<'_> {
                 || flags.has(Flag::Nuw) && (wraps || offset < 0)
                 || is_in_bounds && objects.is_some() && number != 0 && is_outside;
             let bits = exact as u128 & mask(width);
-            let is_plain = index.open == 0 && result.pointer().is_some();
             result = if is_plain { Scalar { bits, ..result } } else { Scalar::any(bits, width) };
         }
         // A pointer may only reach the object that it was derived from, wherever its address leads.

@@ -38,6 +38,7 @@ pub enum Trace {
     /// From small whole numbers alone, which come out alike in any order.
     Whole,
     Computed,
+    Quotient,
     RoundedProduct,
 }
 
