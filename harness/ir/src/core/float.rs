@@ -113,6 +113,9 @@ pub enum NanRule {
     NanWins,
 }
 
+/// Makes a result whose choices cannot be listed, from this execution's bits and its width.
+type Unlisted = fn(u128, u32) -> Scalar;
+
 /// One operation on operands of one format.
 #[derive(Clone, Copy)]
 pub struct Float {
@@ -163,11 +166,7 @@ impl Float {
 
     /// What `compute` gives for every reading of the operands. An error holds what else the result is, given this
     /// execution's bits and its width.
-    fn each<T>(
-        self,
-        operands: &[Scalar],
-        compute: impl Fn([u64; 3], &mut Vec<T>),
-    ) -> Result<Vec<T>, (T, fn(u128, u32) -> Scalar)> {
+    fn each<T>(self, operands: &[Scalar], compute: impl Fn([u64; 3], &mut Vec<T>)) -> Result<Vec<T>, (T, Unlisted)> {
         let mut results = Vec::new();
         let readings: Option<Vec<_>> = operands.iter().map(|&own| self.readings(own)).collect();
         let is_poison = operands.iter().any(|own| own.is_poison())
