@@ -60,7 +60,7 @@ impl Builder {
         match self.rng.u8(..20) {
             0..9 if ty.is_integer() => self.integer_operation(ty),
             0..2 => self.float_chain(ty),
-            0..9 => self.float_operation(ty),
+            2..9 => self.float_operation(ty),
             9..13 => self.cast(ty),
             13..15 => self.rearrangement(ty),
             15 if self.depth < 2 => self.control_flow(ty),
