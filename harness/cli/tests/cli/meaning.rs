@@ -102,22 +102,25 @@ fn a_changed_inline_route_is_blamed_on_the_lowering() {
     let desk = Desk::new();
     // The predicate makes the lowering write inline PTX, where the direct translation calls an intrinsic.
     let function = "\
-llvm.func @store(%map: !llvm.ptr, %from: !llvm.ptr<3>, %x: i32, %y: i32) {
-  %always = llvm.icmp \"eq\" %x, %x : i32
-  nvvm.cp.async.bulk.tensor.global.shared.cta %map, %from, box[%x, %y], predicate = %always : !llvm.ptr, !llvm.ptr<3>
-  nvvm.cp.async.bulk.commit.group
-  nvvm.cp.async.bulk.wait_group 0
+llvm.func @start(%barrier: !llvm.ptr<3>, %count: i32) {
+  %always = llvm.icmp \"eq\" %count, %count : i32
+  nvvm.mbarrier.init.shared %barrier, %count, predicate = %always : !llvm.ptr<3>, i32, i1
   llvm.return
 }
 ";
     desk.write("test.mlir", function);
     desk.run("check test.mlir --toolchain llvm-21 --target sm_90a --out out").exits(0).says("1 executed");
-    assert!(desk.read("out/stages/test.mlir/llvm-21/1-sm_90a/translated.ll").contains("define void @store"));
-    let swap = on_output(r"/bulk.tensor/s/\{([$%][0-9]+), ?([$%][0-9]+)/{\2, \1/");
-    let body = format!("case \"$*\" in *convert*) ;; *) real \"$@\"; exit;; esac\n{swap}");
+    assert!(desk.read("out/stages/test.mlir/llvm-21/1-sm_90a/translated.ll").contains("define void @start"));
+    let edit = on_output(r"/mbarrier.init/s/, [$]1;/, 1;/");
+    let body = format!("case \"$*\" in *convert*) ;; *) real \"$@\"; exit;; esac\n{edit}");
     desk.wrap("faulty", "mlir-opt", &body);
     desk.run("check test.mlir --toolchain ./faulty --target sm_90a --out out").exits(1);
     only_miscompile(&desk, Stage::Lower);
+
+    // This release's direct translation never reads the predicate.
+    desk.write("test.mlir", function.replace("%count: i32", "%count: i32, %p: i1").replace("= %always :", "= %p :"));
+    desk.run("check test.mlir --toolchain llvm-21 --target sm_90a --no-known --out out").exits(1);
+    only_miscompile(&desk, Stage::Translate);
 }
 
 #[test]

@@ -113,8 +113,8 @@ pub enum NanRule {
     NanWins,
 }
 
-/// Makes poison or an open value, from this execution's bits and their number.
-type Loose = fn(u128, u32) -> Scalar;
+/// Makes a result whose choices cannot be listed, from this execution's bits and its width.
+type Unlisted = fn(u128, u32) -> Scalar;
 
 /// One operation on operands of one format.
 #[derive(Clone, Copy)]
@@ -166,7 +166,7 @@ impl Float {
 
     /// What `compute` gives for every reading of the operands. An error holds what else the result is, given this
     /// execution's bits and its width.
-    fn each<T>(self, operands: &[Scalar], compute: impl Fn([u64; 3], &mut Vec<T>)) -> Result<Vec<T>, (T, Loose)> {
+    fn each<T>(self, operands: &[Scalar], compute: impl Fn([u64; 3], &mut Vec<T>)) -> Result<Vec<T>, (T, Unlisted)> {
         let mut results = Vec::new();
         let readings: Option<Vec<_>> = operands.iter().map(|&own| self.readings(own)).collect();
         let is_poison = operands.iter().any(|own| own.is_poison())
@@ -219,7 +219,7 @@ impl Float {
     }
 
     /// A result that a fast-math flag leaves open. It may then be one that another flag forbids.
-    fn opened(self, result: Scalar) -> Scalar {
+    pub fn opened(self, result: Scalar) -> Scalar {
         let may_be_poison = result.is_poison() || self.has(Flag::NoNans) || self.has(Flag::NoInfinities);
         Scalar::any(result.bits, self.format.bits()).poisoned_if(may_be_poison, self.format.bits())
     }
@@ -301,8 +301,16 @@ impl Float {
             && source <= Trace::Whole
             && self.format.magnitude(result.bits as u64) != 0
             && operands.iter().chain([&result]).all(|&own| self.is_small_and_whole(own));
-        let is_rewritable =
-            source > Trace::Fresh && (self.has(Flag::Reassociate) || self.has(Flag::Contract) && may_be_contracted);
+        // Under `arcp`, `a / (b / c)` and `a * (c / b)` may stand for each other.
+        let may_invert_quotient = match operation {
+            Operation::Div => operands[1].trace == Trace::Quotient,
+            Operation::Mul => operands.iter().any(|own| own.trace == Trace::Quotient),
+            _ => false,
+        };
+        let is_rewritable = source > Trace::Fresh
+            && (self.has(Flag::Reassociate)
+                || self.has(Flag::Contract) && may_be_contracted
+                || self.has(Flag::Reciprocal) && may_invert_quotient);
         let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |own| own.bits as u64));
         let is_rounded = || {
             result.open != 0
@@ -315,6 +323,7 @@ impl Float {
                 Trace::Product([bits[0], bits[1]])
             }
             Operation::Mul if is_rounded() => Trace::RoundedProduct,
+            Operation::Div => Trace::Quotient,
             _ => Trace::Computed,
         };
         let result = match () {

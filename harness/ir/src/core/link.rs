@@ -303,7 +303,8 @@ impl<'m> Linker<'m> {
             environment.flags = environment.flags.with(Flag::Approximate);
         }
         let flags = environment.flags.with(instruction.flags);
-        self.program.keeps_traces |= flags.has(Flag::Contract) || flags.has(Flag::Reassociate);
+        self.program.keeps_traces |=
+            [Flag::Contract, Flag::Reassociate, Flag::Reciprocal].into_iter().any(|flag| flags.has(flag));
         self.program.lines = self.program.lines.max(instruction.line);
         let operands = operands.iter().map(|operand| self.source(operand, locals)).collect::<Linked<_>>()?;
         let (promises, result) = (promises.with_metadata(instruction, self.module), locals.of_result(instruction));

@@ -176,22 +176,15 @@ impl Lane<'_, '_> {
     /// The value at a place, without regard to order.
     pub fn peek(&mut self, place: u64, ty: &Type) -> Result<Vec<Scalar>, Stop> {
         let bytes = self.peek_bytes(place, self.program.layout.store_size(ty) as usize)?;
-        self.decode(&bytes, ty, |offset| self.cells.get(&self.key(place + offset)))
-    }
-
-    pub fn decode<'c>(
-        &self,
-        bytes: &[Byte],
-        ty: &Type,
-        cell_at: impl Fn(u64) -> Option<&'c (u32, Scalar)>,
-    ) -> Result<Vec<Scalar>, Stop> {
+        let (owner, _) = self.key(place);
         let unpack = |piece: Piece| {
-            let value = from_bytes(
-                &bytes[piece.offset..][..piece.bits.div_ceil(8) as usize],
-                piece.bits,
-                cell_at(piece.offset as u64),
-            );
-            regroup(&[value], (piece.bits, piece.leaf_bits()), piece.leaves.len())
+            let (start, length) = (place + piece.offset as u64, piece.bits.div_ceil(8) as usize);
+            let value = from_bytes(&bytes[piece.offset..][..length], piece.bits, self.cells.get(&self.key(start)));
+            // Any byte of poison makes poison of what is loaded, whatever type it was stored as.
+            let mut near = self.cells.range((owner, start.saturating_sub(15))..(owner, start + length as u64));
+            let has_poison = value.open != 0
+                && near.any(|(&(_, at), (width, own))| own.is_poison() && at + u64::from(width.div_ceil(8)) > start);
+            regroup(&[value.poisoned_if(has_poison, piece.bits)], (piece.bits, piece.leaf_bits()), piece.leaves.len())
         };
         Ok(pieces(self.program.layout, ty).map_err(Stop::Unknown)?.into_iter().flat_map(unpack).collect())
     }
