@@ -51,6 +51,11 @@ pub enum Kind {
 }
 
 impl EventDifference {
+    /// Whether an expected request never comes.
+    pub fn is_loss(&self) -> bool {
+        self.kind == Kind::Lost
+    }
+
     /// Whether it is about the strength of an access or a fence.
     pub fn is_weakening(&self) -> bool {
         matches!(self.kind, Kind::Weakened | Kind::Unordered | Kind::Narrowed)

@@ -150,7 +150,13 @@ fn judge_all(
                 let (message, line) =
                     (words::describe(forms, &launch, &mismatch), mismatch.line().filter(|_| stage == Stage::Llc));
                 let (stage, rule) = match stage {
-                    Stage::Lower if forms.drops_an_operand() => (Stage::Translate, "an operand is dropped".into()),
+                    // The direct route makes a request that the other holds back, and never reads what decides that.
+                    Stage::Lower
+                        if matches!(&mismatch, Mismatch::Event(event) if event.is_loss())
+                            && forms.drops_an_operand() =>
+                    {
+                        (Stage::Translate, "its predicate is dropped".into())
+                    }
                     Stage::Lower => (stage, format!("{ROUTES_DISAGREE}{}", mismatch.rule())),
                     _ => (stage, mismatch.rule()),
                 };
