@@ -301,6 +301,14 @@ define float @fused(float %a, float %b, float %c) {
   %s = fsub contract float %c, %p
   ret float %s
 }
+define i32 @by_value(ptr byval(i32) %p) {
+  %x = load i32, ptr %p
+  ret i32 %x
+}
+define <2 x half> @promises_alignment(ptr addrspace(1) %p) {
+  %x = call <2 x half> @llvm.nvvm.ldu.global.f.v2f16.p1(ptr addrspace(1) %p, i32 4)
+  ret <2 x half> %x
+}
 define float @through_an_intrinsic(float %a, float %b) {
   %n = fadd float %a, %b
   %s = call float @llvm.nvvm.saturate.f(float %n)
@@ -308,5 +316,5 @@ define float @through_an_intrinsic(float %a, float %b) {
 }
 ";
     desk.write("test.ll", functions);
-    desk.run("check test.ll --toolchain llvm-21 --toolchain llvm-24 --out out").exits(0).says("6 executed");
+    desk.run("check test.ll --toolchain llvm-21 --toolchain llvm-24 --out out").exits(0).says("10 executed");
 }

@@ -65,7 +65,12 @@ fn the_ir_of_triton_kernels_keeps_its_meaning() {
             assert!(desk.results("out").findings.is_empty(), "{} on {name}", folder.display());
         }
 
-        let sed = r"s/(add|mul)(\.rn)?\.f32/sub.rn.f32/; s/xor\.b32/or.b32/; s/add\.s32/sub.s32/";
+        let is_float = fs::read_to_string(folder.join("kernel.ptx")).unwrap().contains(".f32");
+        let sed = if is_float {
+            r"s/(add|mul)(\.rn)?\.f32/sub.rn.f32/"
+        } else {
+            r"s/(atom.*)\.add/\1.max/; s/shfl.sync.(up|bfly)/shfl.sync.down/; s/cp.async.bulk.commit_group;//"
+        };
         desk.wrap(
             "tools",
             "iree-opt",

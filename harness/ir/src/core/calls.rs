@@ -91,7 +91,16 @@ impl Lane<'_, '_> {
             let (mut leaves, pointer) = (own.operands[index].to_vec(), own.pointer(index));
             self.hold(&promises[index], &mut leaves, &parameter.ty)?;
             arguments.push(match parameter.attributes.by_value() {
-                Some(ty) => vec![self.copy_by_value(pointer, ty, &parameter.attributes, pointer.space)?],
+                Some(ty) => {
+                    // Where the call states no alignment, the target assumes one, and NVPTX that of the type.
+                    let alignment = call.arguments[index].number("align").unwrap_or(own.layout.alignment(ty));
+                    vec![self.copy_by_value(
+                        Pointer { alignment, ..pointer },
+                        ty,
+                        &parameter.attributes,
+                        pointer.space,
+                    )?]
+                }
                 None => leaves,
             });
         }

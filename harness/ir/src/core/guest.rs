@@ -3,11 +3,15 @@
 use super::{
     Lane,
     integer::regroup,
+    memory::Pointer,
     program::{Action, Step},
     pure::Computation,
     scalar::{Leeway, Scalar, Trace},
 };
-use crate::{Value, meanings::Meaning};
+use crate::{
+    Value,
+    meanings::{Domain, Meaning},
+};
 use nvconform_isa::Fault;
 use nvconform_ptx::Fragments;
 
@@ -16,7 +20,12 @@ impl Lane<'_, '_> {
         self.program.fragments.as_ref().expect("a program that enters fragments has linked them")
     }
 
-    pub fn enter_fragment(&mut self, own: &Computation, fragment: usize, meaning: &Meaning) -> u32 {
+    pub fn enter_fragment(&mut self, own: &Computation, fragment: usize, meaning: &Meaning) -> Result<u32, Fault> {
+        for &(argument, domain) in &meaning.domains {
+            if let Domain::Aligned(alignment) = domain {
+                self.reach(Pointer { alignment, ..own.pointer(argument) }, 0, false)?;
+            }
+        }
         let fragments = self.program.fragments.as_ref().expect("a program that enters fragments has linked them");
         (self.thread.has_lent_address, self.thread.has_lent_open) = (false, false);
         for (register, binding) in meaning.registers.iter().enumerate() {
@@ -35,7 +44,7 @@ impl Lane<'_, '_> {
             );
         }
         self.notes.has_lent_address |= self.thread.has_lent_address;
-        fragments.entry(fragment)
+        Ok(fragments.entry(fragment))
     }
 
     /// `step` is the one that follows the step which entered the fragment.

@@ -308,7 +308,7 @@ impl Lane<'_, '_> {
             Action::Call(promises) => return self.call(&own, promises).map(Some),
             Action::Return => return self.leave(operands.concat()),
             Action::Unreachable => return Err(Fault::Undefined("`unreachable` is reached").into()),
-            &Action::Enter(fragment, ref meaning) => return Ok(Some(self.enter_fragment(&own, fragment, meaning))),
+            &Action::Enter(fragment, ref meaning) => return Ok(Some(self.enter_fragment(&own, fragment, meaning)?)),
             &Action::Resume(fragment) => {
                 return Ok(self.resume_from_fragment(step, fragment).map(|()| Some(self.pc + 1))?);
             }

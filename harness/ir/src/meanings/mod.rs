@@ -16,7 +16,7 @@ pub struct Meaning {
     /// Statements, in which register `i` is named by [`nvconform_ptx::Fragment::register`].
     pub text: String,
     pub registers: Vec<Binding>,
-    /// The arguments that make the call undefined for nearly all values, so that drawn data must be told of them.
+    /// What some arguments must be, or the call is undefined, where the PTX alone does not show it.
     pub domains: Vec<(usize, Domain)>,
 }
 
@@ -34,6 +34,8 @@ pub struct Binding {
 pub enum Domain {
     /// It names every lane that executes the call.
     Membermask,
+    /// It is a pointer that the call promises to be aligned to so many bytes.
+    Aligned(u64),
 }
 
 impl Meaning {

@@ -44,6 +44,8 @@ fn read_only_load(name: &Captures, site: &mut Site) -> Outcome<String> {
     if alignment != 0 && alignment < u128::from(bits / 8) {
         return Err("loads from an address that need not be aligned".into());
     }
+    let promised = if alignment == 0 { site.layout.alignment(site.result) } else { alignment as u64 };
+    site.restrict(0, crate::meanings::Domain::Aligned(promised));
     let (before, address) = match site.ty(Some(0))?.address_space() {
         Some(GLOBAL) => ("", "$0"),
         Some(GENERIC) => (".reg .b64 address; cvta.to.global.u64 address, $0; ", "address"),
