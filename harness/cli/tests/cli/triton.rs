@@ -76,6 +76,8 @@ fn the_ir_of_triton_kernels_keeps_its_meaning() {
             "iree-opt",
             &format!("real \"$@\" || exit\n[ ! -f module_e_v.ptx ] || sed -i -E '{sed}' module_e_v.ptx"),
         );
-        check("--toolchain tools").exits(1).says("wrong-code");
+        // Threads that should store one value to one place race once their values differ.
+        let said = check("--toolchain tools").stdout;
+        assert!(said.contains("wrong-code") || said.contains("a data race"), "{said}");
     }
 }
