@@ -4,6 +4,7 @@
 
 /**
  * @typedef {object} Matrix
+ * @property {boolean} showsLeast Whether a cell shows the least evidence among its passes, and not the furthest.
  * @property {string[]} toolchains
  * @property {string[]} targets
  * @property {string[]} verdicts
@@ -109,7 +110,8 @@ function describe(counts) {
 function symbol(counts) {
   /** @type {(name: string) => boolean} */
   const has = (name) => counts.some((count) => count.verdict === name);
-  const reached = EVIDENCE.find(([stage]) => counts.some((count) => count.verdict === "pass" && count.stage === stage));
+  const stages = matrix.showsLeast ? [...EVIDENCE].reverse() : EVIDENCE;
+  const reached = stages.find(([stage]) => counts.some((count) => count.verdict === "pass" && count.stage === stage));
   const letter = reached?.[1] ?? (has("refused") ? "r" : "");
   if (has("finding")) return [letter + "✗", "finding"];
   if (has("inconclusive")) return [letter + "?", "open"];

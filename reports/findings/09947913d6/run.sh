@@ -74,7 +74,7 @@ cat > wrong.ptx <<'END'
 	ret;
 }
 END
-code() { sed -n 's|//.*||; /\.entry/,$p' "$1" | tr -d ' \t\n'; }
+code() { sed -En 's|//.*||; /\.(func|entry)/,$p' "$1" | tr -d ' \t\n'; }
 [ ! -f output.ptx ] || cat output.ptx
 
 if [ $failed = none ] && [ "$(code output.ptx)" = "$(code wrong.ptx)" ]; then echo 'The failure is there.'; exit 1; fi
