@@ -20,6 +20,7 @@ pub struct Forms<'a> {
     pub later: Vec<(Stage, Form<'a>)>,
     pub has_memory_model: bool,
     pub is_optimised: bool,
+    pub most_steps: u64,
     /// Why MLIR's inline route is not among the later forms, though it differs from the direct one.
     pub route_obstacle: Option<String>,
     /// The names of the function's parameters.
@@ -73,6 +74,7 @@ impl<'a> Forms<'a> {
             later,
             has_memory_model: texts.has_memory_model,
             is_optimised: texts.is_optimised,
+            most_steps: texts.most_steps.unwrap_or(u64::MAX),
             route_obstacle,
             parameters,
         })

@@ -36,6 +36,8 @@ pub struct Texts<'a> {
     /// Whether the target has PTX's memory model. Before sm_70 it has no way to state an ordering.
     pub has_memory_model: bool,
     pub is_optimised: bool,
+    /// A limit on the reference's warp instructions, where it is lower than the usual one.
+    pub most_steps: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +75,8 @@ pub struct Difference {
     pub only_requests: bool,
     /// Where it shows in the PTX, if one line is at fault.
     pub line: Option<u32>,
+    /// The warp instructions that the reference took.
+    pub steps: u64,
 }
 
 pub enum Judgement {
@@ -141,7 +145,7 @@ fn judge_all(
     let (mut compared, mut spent, mut reasons) = (0, 0, BTreeMap::<_, u64>::new());
     let mut weakening = None;
     for (launch, number) in launches.zip(1..) {
-        match bench.try_launch(forms, &launch, only_requests, steps) {
+        match bench.try_launch(forms, &launch, only_requests, steps.min(forms.most_steps)) {
             Outcome::Agrees => compared += 1,
             Outcome::Skipped(reason) => *reasons.entry(reason).or_default() += 1,
             Outcome::Misfit(reason) if steps == GIVEN_STEPS => return Judgement::Misfit(reason),
@@ -160,7 +164,15 @@ fn judge_all(
                     Stage::Lower => (stage, format!("{ROUTES_DISAGREE}{}", mismatch.rule())),
                     _ => (stage, mismatch.rule()),
                 };
-                let difference = Box::new(Difference { stage, rule, message, launch, only_requests, line });
+                let difference = Box::new(Difference {
+                    stage,
+                    rule,
+                    message,
+                    launch,
+                    only_requests,
+                    line,
+                    steps: bench.reference_steps(),
+                });
                 // A weakened access shows on every data set, and must not hide a wrong value that shows on a few.
                 match mismatch {
                     Mismatch::Event(event) if event.is_weakening() => _ = weakening.get_or_insert(difference),

@@ -93,6 +93,10 @@ impl Bench {
         reference.steps() * u64::from(reference.grid().block_threads().min(32)) + self.compiled_steps / 4
     }
 
+    pub fn reference_steps(&self) -> u64 {
+        self.reference.machine.steps()
+    }
+
     pub fn open_bytes(&self) -> usize {
         self.reference.open_bytes()
     }

@@ -22,6 +22,9 @@ pub struct Run {
     #[serde(default)]
     pub only_requests: bool,
     pub launch: Option<Invocation>,
+    /// While a case shrinks, the steps after which a candidate is taken to have lost the way out of a loop.
+    #[serde(skip)]
+    pub most_steps: Option<u64>,
 }
 
 impl Run {
@@ -120,6 +123,7 @@ impl Harnessed {
             dialect: self.case.dialect(),
             has_memory_model,
             is_optimised: self.case.optimise,
+            most_steps: self.case.run.as_ref().and_then(|run| run.most_steps),
         };
         self.entries
             .par_iter()

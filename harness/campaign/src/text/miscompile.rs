@@ -10,6 +10,9 @@ use nvconform_oracle::{Data, Difference, Judgement};
 /// Each try compiles the module, so one that is still shrinking after so many is left as it is.
 const MOST_TRIES: usize = 400;
 
+/// A candidate may take twice the steps of the original, and so many more.
+const SPARE_STEPS: u64 = 1000;
+
 /// A case file holds each byte as two digits, and has a limit of its own.
 const MOST_STORED_BYTES: usize = 2 << 20;
 
@@ -32,7 +35,9 @@ impl Bench<'_> {
     }
 
     fn shrink_ir(&self, mut case: TextCase, symptom: &Symptom) -> Result<TextCase> {
-        let run = case.run.clone().expect("a miscompile has a run");
+        let most_steps = self.goes_wrong(&case, symptom)?.map(|difference| 2 * difference.steps + SPARE_STEPS);
+        let run = Run { most_steps, ..case.run.take().expect("a miscompile has a run") };
+        case.run = Some(run.clone());
         let try_instead = |case: &mut TextCase, candidate: TextCase| {
             let is_alike = candidate != *case && self.goes_wrong(&candidate, symptom)?.is_some();
             if is_alike {
@@ -137,7 +142,7 @@ impl TextCase {
             if stage < Stage::LlvmVerify { self.clone() } else { self.with_ir(module.pruned(function).to_string()) };
         TextCase {
             op: function.into(),
-            run: Some(Run { function: function.into(), seed, only_requests, launch }),
+            run: Some(Run { function: function.into(), seed, only_requests, launch, most_steps: None }),
             ..case
         }
     }
